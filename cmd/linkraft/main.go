@@ -1,0 +1,85 @@
+// Linkraft is a replicated URL shortener. This one program is the server, its
+// command-line client and its maintenance tools.
+//
+// Each command is a struct in a file of its own, listed in cli. Its Run method
+// may ask for a context.Context, which ends on SIGINT or SIGTERM, and for the
+// *streams to use in place of the standard ones.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// version is set at build time with -ldflags "-X main.version=...".
+var version = "dev"
+
+// Exit statuses. An error may choose another by implementing kong.ExitCoder.
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+type cli struct {
+	Version kong.VersionFlag `help:"Print the version and exit."`
+
+	Keygen keygenCmd `cmd:"" group:"run" help:"Print a new secret, fit for --secret-file or --admin-token-file."`
+}
+
+// streams are a command's standard input, output and error.
+type streams struct {
+	in       io.Reader
+	out, err io.Writer
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	os.Exit(run(ctx, os.Args[1:], &streams{in: os.Stdin, out: os.Stdout, err: os.Stderr}))
+}
+
+func newParser(std *streams) *kong.Kong {
+	return kong.Must(&cli{},
+		kong.Name("linkraft"),
+		kong.Description("A URL shortener that keeps redirecting when machines fail. Try: linkraft demo"),
+		kong.Writers(std.out, std.err),
+		kong.Vars{"version": "linkraft " + version},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.ExplicitGroups([]kong.Group{
+			{Key: "run", Title: "Run nodes:"},
+			{Key: "links", Title: "Work with links:"},
+			{Key: "admin", Title: "Administer:"},
+			{Key: "operate", Title: "Operate a cluster:"},
+		}),
+	)
+}
+
+// run executes one command line and returns the exit status.
+func run(ctx context.Context, args []string, std *streams) int {
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := newParser(std).Parse(args)
+	if err != nil {
+		fmt.Fprintf(std.err, "linkraft: %v (see --help)\n", err)
+		return exitUsage
+	}
+	command.BindTo(ctx, (*context.Context)(nil))
+	if err = command.Run(std); err == nil {
+		return 0
+	}
+	fmt.Fprintf(std.err, "linkraft: %v\n", err)
+	var coder kong.ExitCoder
+	if errors.As(err, &coder) {
+		return coder.ExitCode()
+	}
+	return exitFailure
+}
