@@ -9,6 +9,7 @@ package auth
 import (
 	"crypto/rand"
 	"crypto/sha256"
+	"crypto/subtle"
 	"strings"
 )
 
@@ -24,11 +25,32 @@ type Hash = [sha256.Size]byte
 func HashOf(token string) Hash { return sha256.Sum256([]byte(token)) }
 
 // NewAPIToken returns a fresh API token with 256 random bits or more.
-func NewAPIToken() string { return apiTokenPrefix + NewSecret() }
-
-// NewSecret returns 52 random letters and digits, fit for a secret file or an
-// admin token file.
-func NewSecret() string { return strings.ToLower(rand.Text() + rand.Text()) }
+func NewAPIToken() string { return apiTokenPrefix + strings.ToLower(rand.Text()+rand.Text()) }
 
 // IsAPIToken reports whether token has the form of an API token.
 func IsAPIToken(token string) bool { return strings.HasPrefix(token, apiTokenPrefix) }
+
+// MinAdminTokenLength is the least number of characters in an admin token.
+const MinAdminTokenLength = 24
+
+// AdminTokens is the set of tokens that stand for the subject "admin".
+// The zero value holds none.
+type AdminTokens struct{ hashes []Hash }
+
+// NewAdminTokens returns the set of the given tokens.
+func NewAdminTokens(tokens ...string) AdminTokens {
+	var set AdminTokens
+	for _, token := range tokens {
+		set.hashes = append(set.hashes, HashOf(token))
+	}
+	return set
+}
+
+// Contains reports, in constant time, whether hash is that of an admin token.
+func (a AdminTokens) Contains(hash Hash) bool {
+	found := 0
+	for _, known := range a.hashes {
+		found |= subtle.ConstantTimeCompare(known[:], hash[:])
+	}
+	return found == 1
+}
