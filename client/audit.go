@@ -1,0 +1,36 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"time"
+)
+
+// AuditEvent is one accepted write.
+type AuditEvent struct {
+	At     time.Time `json:"at"`
+	Actor  string    `json:"actor"`
+	Action string    `json:"action"`
+	Target string    `json:"target"`
+}
+
+// AuditQuery chooses events. The zero value means all.
+type AuditQuery struct {
+	Actor, Action, Target string
+	From, To              time.Time
+	PageSize              int // events to fetch at a time, at most 1000
+}
+
+// Audit iterates over the events that match, newest first. An error ends it.
+func (c *Client) Audit(ctx context.Context, q AuditQuery) iter.Seq2[AuditEvent, error] {
+	return pages("", func(cursor string) ([]AuditEvent, string, error) {
+		query := params("actor", q.Actor, "action", q.Action, "target", q.Target,
+			"from", optional(q.From), "to", optional(q.To), "limit", optional(q.PageSize), "cursor", cursor)
+		page, err := call[struct {
+			Events []AuditEvent
+			Next   string
+		}](ctx, c, request{method: http.MethodGet, path: "/v1/audit", query: query})
+		return page.Events, page.Next, err
+	})
+}

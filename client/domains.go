@@ -1,0 +1,36 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+)
+
+// Domain is a space of codes with a policy of its own. "default" always exists.
+type Domain struct {
+	Name           string   `json:"name,omitempty"`
+	Policy         string   `json:"policy"` // "open" or "allowlist"
+	BaseURL        string   `json:"baseUrl,omitempty"`
+	Hosts          []string `json:"hosts,omitempty"` // further host names that visitors reach it by
+	HomeURL        string   `json:"homeUrl,omitempty"`
+	ProtectedWords []string `json:"protectedWords,omitempty"`
+	CDNSeconds     int      `json:"cdnSeconds,omitempty"`
+}
+
+// Domains returns all domains.
+func (c *Client) Domains(ctx context.Context) ([]Domain, error) {
+	list, err := call[struct{ Domains []Domain }](ctx, c, request{method: http.MethodGet, path: "/v1/domains"})
+	return list.Domains, err
+}
+
+// PutDomain makes a domain, or replaces all its settings.
+func (c *Client) PutDomain(ctx context.Context, domain Domain) (Domain, error) {
+	path := "/v1/domains/" + url.PathEscape(domain.Name)
+	domain.Name = ""
+	return call[Domain](ctx, c, request{method: http.MethodPut, path: path, body: domain})
+}
+
+// DeleteDomain removes a domain that has no links.
+func (c *Client) DeleteDomain(ctx context.Context, name string) error {
+	return c.send(ctx, request{method: http.MethodDelete, path: "/v1/domains/" + url.PathEscape(name)})
+}

@@ -1,0 +1,228 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"iter"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+// The values of [Link.Status]. Later servers may add others.
+const (
+	StatusActive   = "active"
+	StatusExpired  = "expired"
+	StatusDisabled = "disabled"
+)
+
+// Link is a short link. A time that does not apply is zero.
+type Link struct {
+	Code           string    `json:"code"`
+	ShortURL       string    `json:"shortUrl"`
+	Destination    string    `json:"destination"`
+	Status         string    `json:"status"`
+	Owner          string    `json:"owner"`
+	Domain         string    `json:"domain"`
+	Title          string    `json:"title"`
+	Tags           []string  `json:"tags"`
+	Clicks         uint64    `json:"clicks"`
+	CreatedAt      time.Time `json:"createdAt"`
+	ExpiresAt      time.Time `json:"expiresAt,omitzero"`
+	DisabledAt     time.Time `json:"disabledAt,omitzero"`
+	DisabledBy     string    `json:"disabledBy,omitempty"`
+	DisabledReason string    `json:"disabledReason,omitempty"`
+}
+
+// NewLink asks for a link. Only Destination is required.
+type NewLink struct {
+	Destination string    `json:"destination"`
+	Alias       string    `json:"alias,omitempty"` // the code wanted, instead of a random one
+	ExpiresAt   time.Time `json:"expiresAt,omitzero"`
+	Title       string    `json:"title,omitempty"`
+	Tags        []string  `json:"tags,omitempty"`
+	Domain      string    `json:"domain,omitempty"` // default: the client's
+	// IdempotencyKey makes one link however often it is sent. If it is empty the
+	// client draws one for the call; set it to be safe across calls and restarts.
+	IdempotencyKey string `json:"idempotencyKey,omitempty"`
+}
+
+// Created is the answer to a create.
+type Created struct {
+	Link
+	Replayed bool `json:"-"` // an earlier request with the same key made the link
+}
+
+// Create makes a link.
+func (c *Client) Create(ctx context.Context, link NewLink) (Created, error) {
+	var created Created
+	err := c.retry(ctx, c.createRequest(link), func(res *http.Response) (err error) {
+		created.Link, err = decode[Link](res)
+		created.Replayed = res.StatusCode == http.StatusOK
+		return err
+	})
+	return created, err
+}
+
+// Check returns the error that Create would, and stores nothing.
+func (c *Client) Check(ctx context.Context, link NewLink) error {
+	r := c.createRequest(link)
+	r.query = params("dryRun", "true")
+	return c.send(ctx, r)
+}
+
+func (c *Client) complete(link NewLink) NewLink {
+	link.Domain = cmp.Or(link.Domain, c.domain)
+	link.IdempotencyKey = cmp.Or(link.IdempotencyKey, rand.Text())
+	return link
+}
+
+func (c *Client) createRequest(link NewLink) request {
+	link = c.complete(link)
+	key := link.IdempotencyKey
+	link.IdempotencyKey = ""
+	return request{method: http.MethodPost, path: "/v1/links", body: link, key: key}
+}
+
+// MaxBatch is the most links that one [Client.CreateBatch] or [Client.Import] takes.
+const MaxBatch = 1000
+
+// BatchResult is the fate of one link of a batch: either Link or Problem is set.
+type BatchResult struct {
+	Status  int    `json:"status"` // as HTTP would answer a single create
+	Link    *Link  `json:"link,omitempty"`
+	Problem *Error `json:"problem,omitempty"`
+}
+
+// CreateBatch makes up to [MaxBatch] links and returns a result for each, in
+// order. One that is refused does not stop the others.
+func (c *Client) CreateBatch(ctx context.Context, links []NewLink) ([]BatchResult, error) {
+	keyed := make([]NewLink, len(links))
+	for i, link := range links {
+		keyed[i] = c.complete(link)
+	}
+	return callBatch[BatchResult](ctx, c, request{method: http.MethodPost, path: "/v1/links/batch"}, keyed)
+}
+
+func callBatch[Result, Item any](ctx context.Context, c *Client, r request, links []Item) ([]Result, error) {
+	if len(links) == 0 {
+		return nil, nil
+	}
+	r.body = map[string]any{"links": links}
+	answer, err := call[struct{ Results []Result }](ctx, c, r)
+	if err == nil && len(answer.Results) != len(links) {
+		return nil, fmt.Errorf("the server answered %d links with %d results", len(links), len(answer.Results))
+	}
+	return answer.Results, err
+}
+
+func (c *Client) linkRequest(method, code, action string) request {
+	return request{method: method, path: "/v1/links/" + url.PathEscape(code) + action, query: c.scoped()}
+}
+
+// Link returns the link with that code.
+func (c *Client) Link(ctx context.Context, code string) (Link, error) {
+	return call[Link](ctx, c, c.linkRequest(http.MethodGet, code, ""))
+}
+
+// LinkQuery chooses links. The zero value means all of the caller's own.
+type LinkQuery struct {
+	Owner    string // someone else's; needs the role analyst, reviewer or trust
+	Host     string // everyone's links to this host; needs the same
+	Status   string
+	Tag      string
+	Search   string // text to look for
+	PageSize int    // links to fetch at a time, at most 1000
+	Cursor   string // where to go on: the Next of an earlier page
+}
+
+// LinkPage is one page of links. It may be short, or empty, before the last.
+type LinkPage struct {
+	Links []Link `json:"links"`
+	Next  string `json:"next"` // empty on the last page
+}
+
+// LinkPage returns one page of the links that match, newest first.
+func (c *Client) LinkPage(ctx context.Context, q LinkQuery) (LinkPage, error) {
+	query := c.scoped("owner", q.Owner, "host", q.Host, "status", q.Status, "tag", q.Tag, "q", q.Search,
+		"limit", optional(q.PageSize), "cursor", q.Cursor)
+	return call[LinkPage](ctx, c, request{method: http.MethodGet, path: "/v1/links", query: query})
+}
+
+// Links iterates over all links that match, newest first. An error ends it.
+func (c *Client) Links(ctx context.Context, q LinkQuery) iter.Seq2[Link, error] {
+	return pages(q.Cursor, func(cursor string) ([]Link, string, error) {
+		q := q
+		q.Cursor = cursor
+		page, err := c.LinkPage(ctx, q)
+		return page.Links, page.Next, err
+	})
+}
+
+// LinkChange changes the fields that are not nil. A destination never changes.
+type LinkChange struct {
+	ExpiresAt *time.Time // the zero time removes the expiry
+	Title     *string
+	Tags      *[]string
+	Owner     *string // needs the role trust
+}
+
+// Update changes a link and returns it.
+func (c *Client) Update(ctx context.Context, code string, change LinkChange) (Link, error) {
+	fields := map[string]any{}
+	if at := change.ExpiresAt; at != nil && at.IsZero() {
+		fields["expiresAt"] = nil
+	} else if at != nil {
+		fields["expiresAt"] = *at
+	}
+	if change.Title != nil {
+		fields["title"] = *change.Title
+	}
+	if change.Tags != nil {
+		fields["tags"] = append([]string{}, *change.Tags...)
+	}
+	if change.Owner != nil {
+		fields["owner"] = *change.Owner
+	}
+	r := c.linkRequest(http.MethodPatch, code, "")
+	r.body = fields
+	return call[Link](ctx, c, r)
+}
+
+type disableBody struct {
+	Reason string `json:"reason,omitempty"`
+}
+
+// Disable stops a link. On return no ready node redirects it. The reason may be empty.
+func (c *Client) Disable(ctx context.Context, code, reason string) error {
+	r := c.linkRequest(http.MethodPost, code, "/disable")
+	r.body = disableBody{reason}
+	return c.send(ctx, r)
+}
+
+// Enable undoes a disable, if the destination still passes the domain's policy.
+func (c *Client) Enable(ctx context.Context, code string) error {
+	return c.send(ctx, c.linkRequest(http.MethodPost, code, "/enable"))
+}
+
+// QR returns the QR code of a link as an image; format is "png" or "svg".
+func (c *Client) QR(ctx context.Context, code, format string) ([]byte, error) {
+	r := c.linkRequest(http.MethodGet, code, "/qr")
+	r.query = c.scoped("format", format)
+	return c.read(ctx, r)
+}
+
+// Resolve visits a short link and returns where it leads, without going there.
+// It counts as a click. A disabled or expired link is [ErrGone].
+func (c *Client) Resolve(ctx context.Context, code string) (destination string, err error) {
+	path := "/" + strings.ReplaceAll(url.PathEscape(code), "%2F", "/")
+	err = c.retry(ctx, request{method: http.MethodGet, path: path, visitor: true}, func(res *http.Response) error {
+		discard(res)
+		destination = res.Header.Get("Location")
+		return nil
+	})
+	return destination, err
+}

@@ -1,0 +1,56 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// Caller is who a token stands for.
+type Caller struct {
+	Subject string   `json:"subject"`
+	Roles   []string `json:"roles"`
+}
+
+// Me returns who the client's token stands for.
+func (c *Client) Me(ctx context.Context) (Caller, error) {
+	return call[Caller](ctx, c, request{method: http.MethodGet, path: "/v1/me"})
+}
+
+// NewToken asks for an API token. Only Subject is required.
+type NewToken struct {
+	Subject     string    `json:"subject"`
+	Roles       []string  `json:"roles,omitempty"`
+	ExpiresAt   time.Time `json:"expiresAt,omitzero"`
+	CreateLimit *int      `json:"createLimit,omitempty"` // creates a second, instead of the node's limit
+}
+
+// Token describes an API token.
+type Token struct {
+	ID          string    `json:"id"`
+	Secret      string    `json:"token,omitempty"` // set by CreateToken only: it cannot be read again
+	Subject     string    `json:"subject"`
+	Roles       []string  `json:"roles"`
+	CreateLimit *int      `json:"createLimit,omitempty"`
+	CreatedAt   time.Time `json:"createdAt,omitzero"`
+	ExpiresAt   time.Time `json:"expiresAt,omitzero"`
+	RevokedAt   time.Time `json:"revokedAt,omitzero"`
+}
+
+// CreateToken makes a token. Unlike other calls it is not repeated once it may
+// have reached a node, since that could leave a token that nobody holds.
+func (c *Client) CreateToken(ctx context.Context, token NewToken) (Token, error) {
+	return call[Token](ctx, c, request{method: http.MethodPost, path: "/v1/tokens", body: token, once: true})
+}
+
+// Tokens returns all API tokens, without their secrets.
+func (c *Client) Tokens(ctx context.Context) ([]Token, error) {
+	list, err := call[struct{ Tokens []Token }](ctx, c, request{method: http.MethodGet, path: "/v1/tokens"})
+	return list.Tokens, err
+}
+
+// RevokeToken makes every node refuse the token with that id.
+func (c *Client) RevokeToken(ctx context.Context, id string) error {
+	return c.send(ctx, request{method: http.MethodDelete, path: "/v1/tokens/" + url.PathEscape(id)})
+}
