@@ -30,6 +30,7 @@ const (
 type cli struct {
 	Version kong.VersionFlag `help:"Print the version and exit."`
 
+	Demo   demoCmd   `cmd:"" group:"run" help:"Run a three-node cluster on this machine, to try things out."`
 	Keygen keygenCmd `cmd:"" group:"run" help:"Print a new secret, fit for --secret-file or --admin-token-file."`
 }
 

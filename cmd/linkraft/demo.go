@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/linkraft/linkraft/internal/localcluster"
+)
+
+const (
+	demoNodes        = 3
+	demoRestartDelay = 5 * time.Second
+	demoStartTimeout = time.Minute
+	demoStopTimeout  = 15 * time.Second
+)
+
+type demoCmd struct {
+	Dir  string `default:"./linkraft-demo" env:"LINKRAFT_DIR" placeholder:"DIR" help:"Where the nodes keep their data and logs, from one run to the next (${default})."`
+	Port int    `default:"8080" env:"LINKRAFT_PORT" help:"HTTP port of the first node; the others take the next two."`
+}
+
+func (c *demoCmd) Run(ctx context.Context, std *streams) error {
+	if err := c.checkPorts(); err != nil {
+		return err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	cluster, err := localcluster.New(localcluster.Config{Binary: self, Dir: c.Dir, Size: demoNodes, FirstHTTPPort: c.Port})
+	if err != nil {
+		return err
+	}
+	defer cluster.Close()
+
+	starting, cancel := context.WithTimeout(ctx, demoStartTimeout)
+	defer cancel()
+	if err := cluster.Start(starting); err != nil && ctx.Err() == nil {
+		return err
+	}
+	if leader, err := cluster.Leader(starting); err == nil {
+		printDemoGuide(std.out, cluster, leader)
+	}
+
+	var supervisors sync.WaitGroup
+	for _, node := range cluster.Nodes {
+		supervisors.Go(func() { supervise(ctx, std.out, node) })
+	}
+	supervisors.Wait()
+	fmt.Fprintf(std.out, "Stopped. The links stay in %s for the next run.\n", c.Dir)
+	return nil
+}
+
+// checkPorts keeps the demo from taking another program's answers for those of its nodes.
+func (c *demoCmd) checkPorts() error {
+	if c.Port < 1 || c.Port > 65536-demoNodes {
+		return fmt.Errorf("--port must be from 1 to %d", 65536-demoNodes)
+	}
+	for port := c.Port; port < c.Port+demoNodes; port++ {
+		listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
+		if err != nil {
+			return fmt.Errorf("%w; stop what uses that port, or choose three free ones with --port", err)
+		}
+		listener.Close()
+	}
+	return nil
+}
+
+func printDemoGuide(out io.Writer, cluster *localcluster.Cluster, leader *localcluster.Node) {
+	fmt.Fprint(out, "Linkraft is running as three processes:\n\n")
+	for _, node := range cluster.Nodes {
+		fmt.Fprintf(out, "  %s  %s  pid %d  log %s\n", node.Name, node.URL(), node.PID(), node.LogFile)
+	}
+	fmt.Fprintf(out, `
+Make a short link, then follow it on any of the three:
+
+  curl %[1]s/links -H 'Authorization: Bearer %[2]s' -d '{"url": "https://example.com/"}'
+
+Or use the console:
+
+  %[1]s/console/#token=%[2]s
+
+Or the command line:
+
+  export LINKRAFT_URL=%[3]s LINKRAFT_TOKEN=%[2]s
+  linkraft create https://example.com/
+
+To see a failover, end the leader, %[4]s, with "kill -9 %[5]d". It is back after %[6]v.
+Ctrl-C stops the demo.
+`, cluster.Nodes[0].URL(), cluster.AdminToken, cluster.URLs(), leader.Name, leader.PID(), demoRestartDelay)
+}
+
+// supervise restarts a node whenever it ends, and stops it when ctx does.
+func supervise(ctx context.Context, out io.Writer, node *localcluster.Node) {
+	for node.Wait(ctx); ctx.Err() == nil; node.Wait(ctx) {
+		fmt.Fprintf(out, "%s has ended; restarting it in %v\n", node.Name, demoRestartDelay)
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(demoRestartDelay):
+		}
+		if err := node.Start(); err != nil {
+			fmt.Fprintln(out, err)
+			continue
+		}
+		fmt.Fprintf(out, "%s is back: pid %d\n", node.Name, node.PID())
+	}
+	stopping, cancel := context.WithTimeout(context.Background(), demoStopTimeout)
+	defer cancel()
+	node.Stop(stopping)
+}
