@@ -1,0 +1,88 @@
+package auth
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const maxSecretFileBytes = 64 << 10
+
+// ReadSecrets returns the secrets of a file that has one a line, each of at
+// least minLength printable ASCII characters. It passes over empty lines, lines
+// that start with "# ", a byte order mark and white space around a secret.
+func ReadSecrets(path string, minLength int) ([]string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	text, err := io.ReadAll(io.LimitReader(decoded, maxSecretFileBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > maxSecretFileBytes {
+		return nil, fmt.Errorf("%s is over %d KiB: name a file with one secret a line", path, maxSecretFileBytes>>10)
+	}
+	var secrets []string
+	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
+	for i, line := range strings.Split(lines, "\n") {
+		line = strings.TrimSpace(line)
+		switch {
+		case line == "" || line == "#" || strings.HasPrefix(line, "# "):
+		case len(line) < minLength:
+			return nil, fmt.Errorf("%s line %d is too short, at %d characters of the %d needed: make one with `linkraft keygen`", path, i+1, len(line), minLength)
+		case strings.ContainsFunc(line, func(r rune) bool { return r < ' ' || r > '~' }):
+			return nil, fmt.Errorf("%s line %d is not printable ASCII: make one with `linkraft keygen`", path, i+1)
+		default:
+			secrets = append(secrets, line)
+		}
+	}
+	if len(secrets) == 0 {
+		return nil, fmt.Errorf("%s is empty: fill it with `linkraft keygen`", path)
+	}
+	return secrets, nil
+}
+
+// EnsureSecretFile makes a file with one new secret, readable by its owner
+// alone, unless the file exists. A crash leaves either no file or a whole one.
+func EnsureSecretFile(path string) error {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = fmt.Fprintln(draft, NewSecret())
+	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	// Unlike a rename, a link never replaces what another process made meanwhile.
+	err = os.Link(draft.Name(), path)
+	switch {
+	case errors.Is(err, fs.ErrExist):
+		return nil
+	case err != nil: // a file system without hard links
+		return os.Rename(draft.Name(), path)
+	}
+	return nil
+}
+
+// NewSecret returns 256 random bits in characters that need no quoting anywhere.
+func NewSecret() string {
+	var key [32]byte
+	rand.Read(key[:])
+	return hex.EncodeToString(key[:])
+}
