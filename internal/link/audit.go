@@ -1,0 +1,35 @@
+package link
+
+import "time"
+
+// Action names a kind of accepted write. The values are public and stored.
+type Action string
+
+// The actions that the state machine records by itself.
+const (
+	ActionCreate          Action = "link.create"
+	ActionImport          Action = "link.import"
+	ActionUpdate          Action = "link.update"
+	ActionDisable         Action = "link.disable"
+	ActionEnable          Action = "link.enable"
+	ActionHostDisable     Action = "host.disable"
+	ActionHostEnable      Action = "host.enable"
+	ActionAllowlistPut    Action = "allowlist.put"
+	ActionAllowlistDelete Action = "allowlist.delete"
+	ActionBlocklistPut    Action = "blocklist.put"
+	ActionBlocklistDelete Action = "blocklist.delete"
+	ActionDomainPut       Action = "domain.put"
+	ActionDomainDelete    Action = "domain.delete"
+	ActionTokenCreate     Action = "token.create"
+	ActionTokenRevoke     Action = "token.revoke"
+)
+
+// Event is one line of the audit trail.
+type Event struct {
+	At     time.Time
+	Actor  string
+	Action Action
+	Target string // a code, a host, a domain's name or a token's id
+	Domain string // where the target belongs to one
+	Detail string // for people: the reason given, or what changed
+}

@@ -1,0 +1,129 @@
+package link
+
+import (
+	"fmt"
+	"io"
+	"strings"
+)
+
+// The sizes of codes.
+const (
+	CodeLength   = 7 // of a random code
+	Draws        = 3 // random codes tried for one link
+	MinAlias     = 4
+	MaxAlias     = 32
+	MaxCodeBytes = 255 // of an imported code
+)
+
+const codeAlphabet = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+
+// DrawCodes returns Draws uniformly random codes, none of them reserved.
+// Outside tests, random is crypto/rand.Reader.
+func DrawCodes(random io.Reader) ([]string, error) {
+	const unbiased = 256 - 256%len(codeAlphabet)
+	codes := make([]string, 0, Draws)
+	code := make([]byte, 0, CodeLength)
+	var pool [32]byte
+	for {
+		if _, err := io.ReadFull(random, pool[:]); err != nil {
+			return nil, fmt.Errorf("draw a code: %w", err)
+		}
+		for _, b := range pool {
+			if int(b) < unbiased {
+				code = append(code, codeAlphabet[int(b)%len(codeAlphabet)])
+			}
+			if len(code) < CodeLength {
+				continue
+			}
+			if drawn := string(code); !Reserved(drawn) {
+				codes = append(codes, drawn)
+			}
+			if code = code[:0]; len(codes) == Draws {
+				return codes, nil
+			}
+		}
+	}
+}
+
+// Reserved reports whether word, in any letter case, is kept for a route. The
+// list never grows: a new word would break a link that is already in print.
+func Reserved(word string) bool {
+	for _, reserved := range [...]string{"s", "v1", "api", "admin", "links", "login", "health", "ready", "metrics", "console"} {
+		if len(word) == len(reserved) && strings.EqualFold(word, reserved) {
+			return true
+		}
+	}
+	return false
+}
+
+// CheckAlias refuses a code that a caller may not choose.
+func CheckAlias(alias string) *Refusal {
+	if Reserved(alias) {
+		return Refuse(ReasonReserved, "that alias is reserved for the service's own routes")
+	}
+	if len(alias) < MinAlias || len(alias) > MaxAlias || strings.Trim(alias, codeAlphabet+"-") != "" {
+		return Refuse(ReasonAlias, "an alias is %d to %d letters, digits and hyphens", MinAlias, MaxAlias)
+	}
+	return nil
+}
+
+// CanBeCode reports whether any link, an imported one included, could have
+// this code. It does not allocate.
+func CanBeCode(code string) bool {
+	return code != "" && len(code) <= MaxCodeBytes && isText(code) && !shadowsRoute(code)
+}
+
+// CheckImportedCode refuses a code from another shortener that could not be served here.
+func CheckImportedCode(code string) *Refusal {
+	if shadowsRoute(code) {
+		return Refuse(ReasonReserved, "the code would shadow one of the service's own routes")
+	}
+	if !CanBeCode(code) {
+		return Refuse(ReasonAlias, "a code is 1 to %d bytes of text without control characters", MaxCodeBytes)
+	}
+	for segment := range strings.SplitSeq(code, "/") {
+		if segment == "." || segment == ".." {
+			return Refuse(ReasonAlias, "browsers drop . and .. from a path, so the code could not be reached")
+		}
+	}
+	return nil
+}
+
+func shadowsRoute(code string) bool {
+	switch first, _, _ := strings.Cut(code, "/"); first {
+	case "s", "v1", "links", "health", "console":
+		return true
+	}
+	return Reserved(code) || code == "favicon.ico" || code == "robots.txt" || code == "openapi.json"
+}
+
+// Resembles reports whether the alias, or a run of its hyphen-separated parts,
+// reads as the word once case, hyphens and look-alike digits are set aside.
+// "Pay-Pa1" and "paypal-login" resemble "paypal"; "three" does not resemble "hr".
+func Resembles(alias, word string) bool {
+	word = strings.ReplaceAll(skeleton(word), "-", "")
+	parts := strings.Split(skeleton(alias), "-")
+	for from := range parts {
+		run := ""
+		for _, part := range parts[from:] {
+			if run += part; run == word && word != "" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// skeleton maps ASCII characters that are mistaken for each other to one of them.
+func skeleton(s string) string {
+	const looks, reads = "01i23456789", "ollzeasgtbg"
+	return strings.Map(func(r rune) rune {
+		if 'A' <= r && r <= 'Z' {
+			r += 'a' - 'A'
+		}
+		if i := strings.IndexRune(looks, r); i >= 0 {
+			return rune(reads[i])
+		}
+		return r
+	}, s)
+}

@@ -1,0 +1,150 @@
+package link
+
+import (
+	"iter"
+	"slices"
+	"strings"
+	"time"
+)
+
+// DefaultDomain names the domain that always exists.
+const DefaultDomain = "default"
+
+// Policy is a domain's rule for destinations.
+type Policy string
+
+// The policies.
+const (
+	PolicyOpen      Policy = "open"
+	PolicyAllowlist Policy = "allowlist"
+)
+
+// Limits on domains.
+const (
+	MaxDomains        = 10000
+	MaxDomainHosts    = 100
+	MaxProtectedWords = 1000
+	MaxCDNSeconds     = 60
+)
+
+// Domain is a space of codes with its own policy and allowlist.
+type Domain struct {
+	Name           string
+	Policy         Policy
+	BaseURL        string // without a trailing slash
+	BaseHost       string // the host of BaseURL; Clean fills it in
+	Hosts          []string
+	HomeURL        string
+	ProtectedWords []string
+	CDNSeconds     int
+}
+
+// OwnHosts lists the hosts by which visitors reach the domain.
+func (d Domain) OwnHosts() []string {
+	hosts := slices.Clone(d.Hosts)
+	if d.Name != DefaultDomain {
+		hosts = append(hosts, d.Name)
+	}
+	if d.BaseHost != "" {
+		hosts = append(hosts, d.BaseHost)
+	}
+	return hosts
+}
+
+// Protects reports whether the alias resembles one of the protected words.
+func (d Domain) Protects(alias string) bool {
+	return slices.ContainsFunc(d.ProtectedWords, func(word string) bool { return Resembles(alias, word) })
+}
+
+// Check refuses settings that are out of range. It parses nothing.
+func (d Domain) Check() *Refusal {
+	switch {
+	case d.Name == "" || len(d.Name) > MaxHostBytes:
+		return Refuse(ReasonField, "a domain's name is 1 to %d bytes", MaxHostBytes)
+	case d.Policy != PolicyOpen && d.Policy != PolicyAllowlist:
+		return Refuse(ReasonField, "policy must be %q or %q", PolicyOpen, PolicyAllowlist)
+	case d.CDNSeconds < 0 || d.CDNSeconds > MaxCDNSeconds:
+		return Refuse(ReasonField, "cdnSeconds must be from 0 to %d", MaxCDNSeconds)
+	case len(d.Hosts) > MaxDomainHosts:
+		return Refuse(ReasonField, "hosts: a domain takes at most %d", MaxDomainHosts)
+	case len(d.ProtectedWords) > MaxProtectedWords:
+		return Refuse(ReasonField, "protectedWords: a domain takes at most %d", MaxProtectedWords)
+	}
+	for _, word := range d.ProtectedWords {
+		if strings.Trim(word, "-") == "" || len(word) > MaxAlias || strings.Trim(word, codeAlphabet+"-") != "" {
+			return Refuse(ReasonField, "protectedWords: each is 1 to %d letters, digits and hyphens, as in an alias", MaxAlias)
+		}
+	}
+	return nil
+}
+
+// Clean checks a domain as an operator wrote it and returns it as it is stored.
+func (d Domain) Clean() (Domain, *Refusal) {
+	refusal := d.Check()
+	if refusal != nil {
+		return Domain{}, refusal
+	}
+	if d.Name, refusal = CleanHost(d.Name); refusal != nil {
+		return Domain{}, Refuse(ReasonField, "name: %s", refusal.Detail)
+	}
+	var hosts []string
+	for _, written := range d.Hosts {
+		host, refusal := CleanHost(written)
+		if refusal != nil {
+			return Domain{}, Refuse(ReasonField, "hosts: %s", refusal.Detail)
+		}
+		if !slices.Contains(hosts, host) {
+			hosts = append(hosts, host)
+		}
+	}
+	d.Hosts, d.BaseHost = hosts, ""
+	if d.BaseURL != "" {
+		if d.BaseURL, d.BaseHost, refusal = CleanBaseURL(d.BaseURL); refusal != nil {
+			return Domain{}, Refuse(ReasonField, "baseUrl: %s", refusal.Detail)
+		}
+	}
+	if d.HomeURL != "" {
+		home := ParseDestination(d.HomeURL)
+		if refusal = home.Refusal(PolicyOpen); refusal != nil {
+			return Domain{}, Refuse(refusal.Reason, "homeUrl: %s", refusal.Detail)
+		}
+		d.HomeURL = home.URL
+	}
+	return d, nil
+}
+
+// AllowedHost is an entry of a domain's allowlist.
+type AllowedHost struct {
+	Host       string
+	Approver   string
+	ApprovedAt time.Time
+	ReviewDue  time.Time // midnight, UTC, at the start of the last good day
+}
+
+// Overdue reports whether the day of the review has passed at the time now.
+func (a AllowedHost) Overdue(now time.Time) bool {
+	return !now.Before(a.ReviewDue.Add(24 * time.Hour))
+}
+
+// BlockEntry is an entry of the operator's blocklist. It covers the host and
+// its subdomains; of the entries that cover a host, the longest decides.
+type BlockEntry struct {
+	Host    string
+	Allow   bool // the host is good, whatever the feeds say
+	Reason  string
+	AddedBy string
+	AddedAt time.Time
+}
+
+// BareHost drops trailing dots, which name the same host.
+func BareHost(host string) string { return strings.TrimRight(host, ".") }
+
+// CoveringHosts yields the bare host and then each of its parents: the names
+// under which a blocklist would cover it.
+func CoveringHosts(host string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for name := BareHost(host); name != "" && yield(name); {
+			_, name, _ = strings.Cut(name, ".")
+		}
+	}
+}

@@ -1,0 +1,160 @@
+// Package link is Linkraft's vocabulary and its pure rules: links, codes,
+// callers, domains and the destination policy. Nothing here reads a clock or
+// touches a disk or a network; time and randomness are arguments.
+package link
+
+import (
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// ID numbers a link within its cluster, in the order stored. It starts at 1,
+// has gaps, never changes and is not shown to users.
+type ID uint64
+
+// Link is a short code and all that is known about it. A zero time means
+// "none". Times are kept to the millisecond, in UTC.
+type Link struct {
+	ID          ID
+	Domain      string
+	Code        string
+	Destination string
+	Host        string // the destination's host, without a trailing dot
+	Owner       string
+	Title       string
+	Tags        []string
+	CreatedAt   time.Time
+	ExpiresAt   time.Time
+	Disabled    Hold // the strongest hold on the link; zero if there is none
+	Clicks      uint64
+	BotClicks   uint64
+}
+
+// Status is what a link does for a visitor at some moment.
+type Status string
+
+// The statuses. Disabled wins over Expired.
+const (
+	Active   Status = "active"
+	Expired  Status = "expired"
+	Disabled Status = "disabled"
+)
+
+// Status tells the link's status at the time now.
+func (l Link) Status(now time.Time) Status {
+	return statusAt(now, l.Disabled.Kind != 0, l.ExpiresAt)
+}
+
+// Target is the part of a link that a redirect needs.
+type Target struct {
+	ID          ID
+	Destination []byte
+	ExpiresAt   time.Time
+	Disabled    bool
+}
+
+// Status tells the link's status at the time now.
+func (t Target) Status(now time.Time) Status { return statusAt(now, t.Disabled, t.ExpiresAt) }
+
+func statusAt(now time.Time, disabled bool, expiresAt time.Time) Status {
+	switch {
+	case disabled:
+		return Disabled
+	case !expiresAt.IsZero() && !now.Before(expiresAt):
+		return Expired
+	}
+	return Active
+}
+
+// HoldKind says by what right a link was disabled. A greater kind is stronger.
+// The numbers are stored.
+type HoldKind uint8
+
+// The kinds of hold.
+const (
+	HeldByOwner     HoldKind = 1
+	HeldByHost      HoldKind = 2
+	HeldByBlocklist HoldKind = 3
+	HeldByTrust     HoldKind = 4
+)
+
+// Hold is one reason why a link is disabled. A link can be under several at
+// once and redirects only when all are lifted, so that undoing one party's
+// disable never undoes another's.
+type Hold struct {
+	Kind   HoldKind
+	At     time.Time
+	By     string
+	Reason string
+}
+
+// Limits on the text that goes with a link, in bytes but for MaxTags.
+const (
+	MaxTitleBytes = 2048
+	MaxTags       = 64
+	MaxTagBytes   = 255
+	MaxNoteBytes  = 1024 // the reason given for a disable or a blocklist entry
+	MaxKeyBytes   = 80
+)
+
+// CheckTitle refuses a title that is too long or is not one line of text.
+func CheckTitle(title string) *Refusal { return checkText("title", title, MaxTitleBytes) }
+
+// CheckNote does the same for the reason that someone gives for an action.
+func CheckNote(note string) *Refusal { return checkText("reason", note, MaxNoteBytes) }
+
+// CleanTags trims tags and drops empty and repeated ones, keeping the order.
+func CleanTags(tags []string) ([]string, *Refusal) {
+	var clean []string
+	for _, tag := range tags {
+		tag = strings.TrimSpace(tag)
+		if tag == "" || slices.Contains(clean, tag) {
+			continue
+		}
+		if r := checkText("a tag", tag, MaxTagBytes); r != nil {
+			return nil, r
+		}
+		if clean = append(clean, tag); len(clean) > MaxTags {
+			return nil, Refuse(ReasonField, "tags: a link takes at most %d", MaxTags)
+		}
+	}
+	return clean, nil
+}
+
+// CheckKey refuses an idempotency key that is not 1 to 80 printable ASCII characters.
+func CheckKey(key string) *Refusal {
+	if key == "" || len(key) > MaxKeyBytes || strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return Refuse(ReasonIdempotencyKey, "an idempotency key is 1 to %d printable ASCII characters", MaxKeyBytes)
+	}
+	return nil
+}
+
+// CheckExpiry refuses a new expiry that is not in the future. Zero is none.
+func CheckExpiry(expiresAt, now time.Time) *Refusal {
+	switch {
+	case expiresAt.IsZero():
+		return nil
+	case !expiresAt.After(now):
+		return Refuse(ReasonExpiry, "the expiry must lie in the future")
+	case expiresAt.UTC().Year() > 9999:
+		return Refuse(ReasonExpiry, "the expiry must lie before the year 10000 in UTC")
+	}
+	return nil
+}
+
+func checkText(what, text string, maxBytes int) *Refusal {
+	if len(text) > maxBytes {
+		return Refuse(ReasonField, "%s is longer than %d bytes", what, maxBytes)
+	}
+	if !isText(text) {
+		return Refuse(ReasonField, "%s holds a control character or is not UTF-8", what)
+	}
+	return nil
+}
+
+func isText(s string) bool {
+	return utf8.ValidString(s) && !strings.ContainsFunc(s, unicode.IsControl)
+}

@@ -1,0 +1,95 @@
+package link
+
+import (
+	"encoding/hex"
+	"strings"
+
+	whatwg "github.com/nlnwa/whatwg-url/url"
+)
+
+// MaxHostBytes is the longest name that DNS can look up.
+const MaxHostBytes = 253
+
+// parsedURL is what the rules need of a URL. Only scheme is set if the text
+// is not a valid http or https URL.
+type parsedURL struct {
+	scheme, href      string
+	host, port, query string
+	hasUserinfo, isIP bool
+}
+
+func parseURL(text string) parsedURL {
+	failed := parsedURL{scheme: schemeOf(text)}
+	if failed.scheme != "http" && failed.scheme != "https" || !isText(text) {
+		return failed
+	}
+	u, err := whatwg.Parse(text)
+	if err != nil {
+		return failed
+	}
+	return parsedURL{
+		scheme: u.Scheme(), href: u.Href(false), host: u.Hostname(), port: u.Port(), query: u.Query(),
+		hasUserinfo: u.Username() != "" || u.Password() != "", isIP: u.IsIPv4() || u.IsIPv6(),
+	}
+}
+
+// schemeOf returns what a browser would take for the scheme, in lower case.
+func schemeOf(text string) string {
+	scheme, _, found := strings.Cut(strings.TrimLeftFunc(text, func(r rune) bool { return r <= ' ' }), ":")
+	if !found {
+		return ""
+	}
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\t' || r == '\n' || r == '\r':
+			return -1
+		case 'A' <= r && r <= 'Z':
+			return r + 'a' - 'A'
+		}
+		return r
+	}, scheme)
+}
+
+// unescape decodes percent escapes and leaves broken ones as they are.
+func unescape(s string) string {
+	if !strings.Contains(s, "%") {
+		return s
+	}
+	out := make([]byte, 0, len(s))
+	for i := 0; i < len(s); i++ {
+		if s[i] == '%' && i+2 < len(s) {
+			if decoded, err := hex.AppendDecode(out, []byte(s[i+1:i+3])); err == nil {
+				out, i = decoded, i+2
+				continue
+			}
+		}
+		out = append(out, s[i])
+	}
+	return string(out)
+}
+
+// CleanHost returns a host name as destinations spell it: after IDNA, in lower
+// case, and without a trailing dot. An IP address passes, in its usual form.
+func CleanHost(text string) (string, *Refusal) {
+	text = strings.TrimSpace(text)
+	bracketed := strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]")
+	if len(text) <= 4*MaxHostBytes && !strings.ContainsAny(text, `/\?#@*`) && (bracketed || !strings.Contains(text, ":")) {
+		host := BareHost(parseURL("http://" + text + "/").host)
+		if host != "" && len(host) <= MaxHostBytes && host[0] != '.' && !strings.Contains(host, "..") {
+			return host, nil
+		}
+	}
+	return "", Refuse(ReasonField, "expected a host name such as docs.example.org, with no scheme, port, path or wildcard")
+}
+
+// CleanBaseURL checks the prefix of short URLs, and returns it without a
+// trailing slash, and its bare host.
+func CleanBaseURL(text string) (baseURL, host string, refusal *Refusal) {
+	if len(text) <= MaxAllowlistDestinationBytes {
+		u := parseURL(strings.TrimSpace(text))
+		if u.href != "" && !u.hasUserinfo && !strings.ContainsAny(u.href, "?#") {
+			return strings.TrimRight(u.href, "/"), BareHost(u.host), nil
+		}
+	}
+	return "", "", Refuse(ReasonField, "expected an http or https URL such as https://go.example, with no user, query or fragment")
+}
