@@ -1,0 +1,45 @@
+package clicks
+
+import (
+	"strings"
+
+	"github.com/linkraft/linkraft/internal/link"
+)
+
+// refererHost cuts the host out of a Referer header, or returns "". It runs on the redirect path,
+// so it only slices; cleanHost judges the result later. Any scheme will do, since Android apps
+// send android-app://their.package/.
+func refererHost(referer string) string {
+	scheme, host, found := strings.Cut(referer, "://")
+	if !found || strings.IndexByte(scheme, '/') >= 0 {
+		return ""
+	}
+	start := 0
+	for i := 0; i < len(host); i++ {
+		switch host[i] {
+		case '/', '\\', '?', '#':
+			host = host[:i]
+		case '@':
+			start = i + 1
+		}
+	}
+	host, _, _ = strings.Cut(host[start:], ":")
+	host = strings.TrimSuffix(host, ".")
+	if len(host) > link.MaxReferrerBytes {
+		return ""
+	}
+	return host
+}
+
+// cleanHost returns host in lower case, or "" if no browser would send it. Anyone can write a
+// Referer, and this keeps markup, formulas and control characters out of the statistics.
+func cleanHost(host string) string {
+	for i := range len(host) {
+		c := host[i]
+		alphanumeric := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
+		if !alphanumeric && (i == 0 || c != '.' && c != '-' && c != '_') {
+			return ""
+		}
+	}
+	return strings.ToLower(host)
+}
