@@ -42,6 +42,8 @@ const (
 	kindCreateToken   opKind = 16
 	kindRevokeToken   opKind = 17
 	kindRecordEvent   opKind = 18
+	kindAddClicks     opKind = 32
+	kindAgeClicks     opKind = 33
 )
 
 // opMakers has a row for every op.
@@ -64,6 +66,8 @@ var opMakers = map[opKind]func() Op{
 	kindCreateToken:   func() Op { return new(CreateToken) },
 	kindRevokeToken:   func() Op { return new(RevokeToken) },
 	kindRecordEvent:   func() Op { return new(RecordEvent) },
+	kindAddClicks:     func() Op { return new(AddClicks) },
+	kindAgeClicks:     func() Op { return new(AgeClicks) },
 }
 
 // Command is an op with what makes it safe to send twice.

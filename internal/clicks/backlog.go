@@ -15,7 +15,7 @@ const (
 
 // row is a link.ClickRow in little memory and without pointers.
 type row struct {
-	link         uint64
+	link         link.ID
 	minute       uint32
 	clicks, bots uint32
 	referrer     nameID
@@ -99,8 +99,8 @@ func (b *backlog) add(r row, referrer string) {
 }
 
 func (b *backlog) addToKnownLink(r row) {
-	i, found := slices.BinarySearchFunc(b.rows, r.link, func(have row, link uint64) int {
-		return cmp.Compare(have.link, link)
+	i, found := slices.BinarySearchFunc(b.rows, r.link, func(have row, id link.ID) int {
+		return cmp.Compare(have.link, id)
 	})
 	if !found || !b.rows[i].take(r) {
 		b.meters.dropped.Add(int(r.clicks))

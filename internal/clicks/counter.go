@@ -24,6 +24,8 @@ import (
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
+
+	"github.com/linkraft/linkraft/internal/link"
 )
 
 const (
@@ -48,7 +50,7 @@ type Config struct {
 
 // Target is the link that was clicked.
 type Target struct {
-	Number       uint64
+	ID           link.ID
 	Domain, Code string
 }
 

@@ -1,6 +1,10 @@
 package clicks
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/linkraft/linkraft/internal/link"
+)
 
 // The collector empties the table every second, or as soon as it is crowded. The higher limits
 // matter only while the collector is held up.
@@ -17,7 +21,7 @@ const (
 
 // event is what clicks must have in common to share a row of the table.
 type event struct {
-	link            uint64
+	link            link.ID
 	second          int64
 	addr            [16]byte // zero unless the country is yet to be looked up
 	referrer, agent nameID
@@ -29,7 +33,7 @@ type table struct {
 	counts            map[event]uint32
 	referrers, agents names
 	keepAddrs         bool
-	targets           map[uint64]Target // nil without a click log
+	targets           map[link.ID]Target // nil without a click log
 	targetBytes       int
 	meters            meters
 }
@@ -43,7 +47,7 @@ func newTable(keepAddrs, keepTargets bool, m meters) *table {
 		meters:    m,
 	}
 	if keepTargets {
-		t.targets = map[uint64]Target{}
+		t.targets = map[link.ID]Target{}
 	}
 	return t
 }
@@ -51,7 +55,7 @@ func newTable(keepAddrs, keepTargets bool, m meters) *table {
 // add counts a visit whose Referer has been cut down to its host.
 func (t *table) add(target Target, visit Visit, second int64) {
 	t.meters.recorded.Inc()
-	e := event{link: target.Number, second: second}
+	e := event{link: target.ID, second: second}
 	switch rows := len(t.counts); {
 	case rows < detailedTableRows:
 		t.describe(&e, visit)
@@ -86,10 +90,10 @@ func (t *table) describe(e *event, visit Visit) {
 }
 
 func (t *table) remember(target Target) {
-	if _, known := t.targets[target.Number]; known || t.targetBytes >= tableTargetBytes {
+	if _, known := t.targets[target.ID]; known || t.targetBytes >= tableTargetBytes {
 		return
 	}
-	t.targets[target.Number] = Target{Domain: strings.Clone(target.Domain), Code: strings.Clone(target.Code)}
+	t.targets[target.ID] = Target{Domain: strings.Clone(target.Domain), Code: strings.Clone(target.Code)}
 	t.targetBytes += nameOverheadBytes + len(target.Domain) + len(target.Code)
 }
 

@@ -15,6 +15,9 @@ const (
 	// TopReferrers is how many referrer hosts of a link are reported. Up to twice as many are
 	// kept, so that a newcomer has room to grow before it must compete.
 	TopReferrers = 50
+	// ClickTick is the unit in which the click history ages. Retention counts ticks, which nodes
+	// measure with a stopwatch, and never reads a date: so no wrong clock can hasten or delay it.
+	ClickTick = 10 * time.Minute
 )
 
 // Step is the length of the periods of a series. Periods are numbered from the Unix epoch, in UTC.
@@ -87,7 +90,7 @@ func (c *ClickCount) Add(other ClickCount) {
 
 // ClickRow counts the clicks on one link that agree in minute, referrer host and country.
 type ClickRow struct {
-	Link     uint64 // the link's number
+	Link     ID
 	Minute   uint32
 	Referrer string // "" if unknown
 	Country  string // two capital letters, or "" if unknown
