@@ -1,0 +1,198 @@
+package auth
+
+import (
+	"context"
+	"crypto"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	"github.com/go-jose/go-jose/v4"
+	"golang.org/x/time/rate"
+)
+
+const (
+	// However many tokens name unknown keys, a node asks the provider
+	// fetchBurst times at once and then once every fetchEvery.
+	fetchEvery   = 2 * time.Second
+	fetchBurst   = 3
+	fetchTimeout = 3 * time.Second
+
+	// Keys are fetched again after keysFreshFor, which ends the trust in one that
+	// was withdrawn. While the provider is down, they serve for keysUsableFor.
+	keysFreshFor  = 5 * time.Minute
+	keysUsableFor = 24 * time.Hour
+
+	maxKeySetBytes = 1 << 20
+)
+
+// published is what the provider last said of itself.
+type published struct {
+	keys      []jose.JSONWebKey
+	endpoints Endpoints
+	fetchedAt time.Time
+}
+
+func (p *published) matching(keyID string) []crypto.PublicKey {
+	if p == nil {
+		return nil
+	}
+	var keys []crypto.PublicKey
+	for _, key := range p.keys {
+		if keyID == "" || key.KeyID == keyID {
+			keys = append(keys, key.Key)
+		}
+	}
+	return keys
+}
+
+// keyCache stands in for go-oidc's RemoteKeySet, which calls the provider for
+// every bad token, never forgets a withdrawn key unless it does, and cannot
+// tell a provider that is down from a forged signature.
+type keyCache struct {
+	issuer string
+	logger *slog.Logger
+	now    func() time.Time
+	budget *rate.Limiter
+
+	mu       sync.Mutex
+	known    *published
+	failed   bool          // the last fetch did
+	fetching chan struct{} // closed when the fetch under way ends; nil without one
+}
+
+func newKeyCache(issuer string, logger *slog.Logger) *keyCache {
+	return &keyCache{issuer: issuer, logger: logger, now: time.Now, budget: rate.NewLimiter(rate.Every(fetchEvery), fetchBurst)}
+}
+
+// find returns the keys with the given id, or all for a token that names none.
+func (c *keyCache) find(ctx context.Context, keyID string) ([]crypto.PublicKey, error) {
+	known, err := c.current(ctx, func(p *published) bool { return len(p.matching(keyID)) > 0 })
+	if err != nil {
+		return nil, err
+	}
+	keys := known.matching(keyID)
+	if len(keys) == 0 {
+		return nil, errors.New("the access token is signed with a key that the provider does not publish")
+	}
+	return keys, nil
+}
+
+// current returns what the provider publishes. If the cached copy is old or does
+// not suffice, it is fetched first, as far as the budget allows.
+func (c *keyCache) current(ctx context.Context, suffices func(*published) bool) (*published, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := c.now()
+	if c.known != nil && now.Sub(c.known.fetchedAt) > keysUsableFor {
+		c.known = nil
+	}
+	enough := suffices(c.known)
+	switch {
+	case enough && (c.fetching != nil || now.Sub(c.known.fetchedAt) < keysFreshFor):
+	case c.fetching != nil:
+		if !c.awaitFetch(ctx) {
+			return nil, ErrProviderDown
+		}
+	case c.budget.AllowN(now, 1):
+		c.refresh(ctx)
+	}
+	if c.known == nil || (c.failed && !suffices(c.known)) {
+		return nil, ErrProviderDown
+	}
+	return c.known, nil
+}
+
+// awaitFetch releases the lock while it waits.
+func (c *keyCache) awaitFetch(ctx context.Context) bool {
+	done := c.fetching
+	c.mu.Unlock()
+	defer c.mu.Lock()
+	select {
+	case <-done:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// refresh releases the lock while it fetches. Others may be waiting for the
+// result, so it goes on when its own caller hangs up.
+func (c *keyCache) refresh(ctx context.Context) {
+	done := make(chan struct{})
+	defer close(done)
+	c.fetching = done
+	c.mu.Unlock()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), fetchTimeout)
+	fetched, err := fetchPublished(ctx, c.issuer)
+	cancel()
+	c.mu.Lock()
+
+	switch {
+	case err == nil:
+		fetched.fetchedAt = c.now()
+		c.known = fetched
+		if c.failed {
+			c.logger.Info("the identity provider answers again", "issuer", c.issuer)
+		}
+	case !c.failed:
+		c.logger.Warn("cannot fetch the identity provider's keys", "issuer", c.issuer, "error", fmt.Sprintf("%.300s", err))
+	}
+	c.fetching, c.failed = nil, err != nil
+}
+
+func fetchPublished(ctx context.Context, issuer string) (*published, error) {
+	provider, err := oidc.NewProvider(ctx, issuer)
+	if err != nil {
+		return nil, err
+	}
+	var discovery struct {
+		KeysURL string `json:"jwks_uri"`
+	}
+	if err := provider.Claims(&discovery); err != nil {
+		return nil, err
+	}
+	keys, err := fetchKeys(ctx, discovery.KeysURL)
+	if err != nil {
+		return nil, fmt.Errorf("fetch the key set: %w", err)
+	}
+	endpoint := provider.Endpoint()
+	return &published{keys: keys, endpoints: Endpoints{Authorization: endpoint.AuthURL, Token: endpoint.TokenURL}}, nil
+}
+
+func fetchKeys(ctx context.Context, url string) ([]jose.JSONWebKey, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("status %d", response.StatusCode)
+	}
+	var set struct{ Keys []json.RawMessage }
+	if err := json.NewDecoder(io.LimitReader(response.Body, maxKeySetBytes)).Decode(&set); err != nil {
+		return nil, err
+	}
+	var keys []jose.JSONWebKey
+	for _, raw := range set.Keys {
+		// A key of an unknown type must not spoil the others (RFC 7517, section 5).
+		var key jose.JSONWebKey
+		if key.UnmarshalJSON(raw) == nil && key.IsPublic() && key.Use != "enc" {
+			keys = append(keys, key)
+		}
+	}
+	if len(keys) == 0 {
+		return nil, errors.New("it holds no signing key")
+	}
+	return keys, nil
+}
