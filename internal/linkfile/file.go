@@ -1,0 +1,187 @@
+// Package linkfile reads the files that links arrive in, and writes the ones they leave in.
+//
+// It knows no product's format. It finds the encoding, the separator or the
+// JSON structure, and then each column by the meaning of its name (names.go).
+// [Open] goes through the whole file first, so whatever is ambiguous is refused
+// before the caller has seen a row; memory does not grow with the file.
+// What a [Writer] wrote is read back unchanged.
+package linkfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+)
+
+const (
+	maxRowBytes   = 1 << 20 // of one table row or JSON object
+	maxColumns    = 1000
+	maxDomains    = 1000 // distinct ones named in a file
+	sampleBytes   = 256 << 10
+	readBufferLen = 64 << 10
+)
+
+// Record is a link with its history. Only Destination is always set.
+type Record struct {
+	Code           string
+	Destination    string
+	Domain         string
+	Owner          string
+	Title          string
+	Tags           []string
+	Clicks         uint64
+	BotClicks      uint64
+	CreatedAt      time.Time
+	ExpiresAt      time.Time
+	Disabled       bool
+	DisabledAt     time.Time
+	DisabledBy     string
+	DisabledReason string
+	DisabledCause  string
+}
+
+// Row is one link of a file, or the reason why its line is none. A line with
+// several codes gives a Row for each.
+type Row struct {
+	Line   int
+	Record Record
+	Err    error
+	cells  []string
+}
+
+// Options settle what a file leaves open. The zero value guesses nothing.
+type Options struct {
+	Location  *time.Location    // of times without an offset; nil is UTC
+	DateOrder DateOrder         // of dates like 01/02/2024
+	Encoding  string            // a name such as "shift_jis"; empty to detect it
+	Columns   map[string]string // meaning to column name; an empty name means "no column"
+}
+
+// Column says how one column is read. Meaning is empty if it is ignored.
+type Column struct {
+	Name    string `json:"name"`
+	Meaning string `json:"meaning"`
+}
+
+// File is a file that can be read without guessing.
+type File struct {
+	Format  string // in words, with its encoding
+	Columns []Column
+	Count   int      // of what Rows yields
+	Domains []string // that its rows name
+	Notes   []string // what the user should know, though it stops nothing
+
+	source source
+	layout *layout
+}
+
+// A source gives the lines of a table, or the objects of a JSON file, as cells under one list of names.
+type source interface {
+	describe() (format string, names, notes []string)
+	rows() iter.Seq2[rawRow, error]
+}
+
+type rawRow struct {
+	line  int
+	cells []string
+	err   error // of this row alone
+}
+
+// ambiguous marks a row's error as one that casts doubt on the whole file.
+type ambiguous struct{ error }
+
+// Open surveys a file. An error names the line, the cause and the option that cures it.
+func Open(r io.ReaderAt, size int64, options Options) (*File, error) {
+	text, err := decodeText(r, size, options.Encoding)
+	if err != nil {
+		return nil, err
+	}
+	sample, err := text.sample()
+	if err != nil {
+		return nil, err
+	}
+	f := &File{}
+	if looksLikeJSON(sample) {
+		f.source, err = openJSON(text, sample, options.Columns)
+	} else {
+		f.source, err = openTable(text, sample, options.Columns)
+	}
+	if err != nil {
+		return nil, err
+	}
+	format, names, notes := f.source.describe()
+	f.Format, f.Notes = format+", "+text.name, notes
+	if f.layout, err = newLayout(names, options.Columns); err != nil {
+		return nil, err
+	}
+	if _, isTable := f.source.(*table); isTable {
+		f.layout.guarded = f.layout.exact || slices.Contains(names, rejectColumns[1])
+	}
+	f.Columns = f.layout.columns()
+	f.layout.dates = dateReader{location: options.Location, order: options.DateOrder}
+	if err := f.survey(); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// survey reads every row once, to count them and to find what is ambiguous.
+func (f *File) survey() error {
+	domains := map[string]bool{}
+	var evidence dateEvidence
+	var shortBytes, longBytes int
+	for raw, err := range f.source.rows() {
+		if err != nil {
+			return err
+		}
+		if raw.err == nil {
+			f.layout.witnessDates(raw, &evidence)
+			shortBytes += len(f.layout.cell(raw.cells, shortLink))
+			longBytes += len(f.layout.cell(raw.cells, destination))
+		}
+		for _, row := range f.layout.links(raw) {
+			if _, ok := errors.AsType[ambiguous](row.Err); ok {
+				return fmt.Errorf("line %d: %w", row.Line, row.Err)
+			}
+			f.Count++
+			if row.Record.Domain != "" {
+				domains[row.Record.Domain] = true
+			}
+		}
+		if len(domains) > maxDomains {
+			return fmt.Errorf("line %d: the short links are on over %d domains, so they are probably destinations: name the columns with --column", raw.line, maxDomains)
+		}
+	}
+	if f.layout.vague && shortBytes > longBytes {
+		return fmt.Errorf("either of the columns %q and %q could hold the destinations: say which with --column destination=NAME",
+			f.layout.name(shortLink), f.layout.name(destination))
+	}
+	f.Domains = slices.Sorted(maps.Keys(domains))
+	return f.layout.dates.settle(evidence)
+}
+
+// Rows iterates over the file's links. An error of the iteration itself means
+// that the file cannot be read any more, or has changed since Open.
+func (f *File) Rows() iter.Seq2[Row, error] {
+	return func(yield func(Row, error) bool) {
+		count := 0
+		for raw, err := range f.source.rows() {
+			if err != nil {
+				yield(Row{}, err)
+				return
+			}
+			for _, row := range f.layout.links(raw) {
+				if count++; !yield(row, nil) {
+					return
+				}
+			}
+		}
+		if count != f.Count {
+			yield(Row{}, errors.New("the file changed while it was being read"))
+		}
+	}
+}

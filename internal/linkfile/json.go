@@ -1,0 +1,302 @@
+package linkfile
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// keyColumn holds the key of a link that is a member of an object, as in {"docs": {"url": …}}.
+const keyColumn = "object key"
+
+// jsonFile is JSON Lines, or a JSON document with links somewhere in it. Each
+// link is flattened into cells: {"meta": {"validUntil": …}} has "meta.validUntil".
+type jsonFile struct {
+	text    *text
+	chosen  map[string]string
+	oneLine bool
+	names   []string // of all links together, so that one with a missing key is read like the rest
+	index   map[string]int
+	notes   []string
+}
+
+func contentLines(sample string) []string {
+	lines := strings.FieldsFunc(sample, func(r rune) bool { return r == '\n' || r == '\r' })
+	for i := range lines {
+		lines[i] = strings.TrimSpace(lines[i])
+	}
+	return slices.DeleteFunc(lines, func(line string) bool {
+		return line == "" || strings.HasPrefix(line, "//") || strings.HasPrefix(line, codeFence)
+	})
+}
+
+func looksLikeJSON(sample string) bool {
+	lines := contentLines(sample)
+	if len(lines) == 0 {
+		return false
+	}
+	inside, isArray := strings.CutPrefix(lines[0], "[")
+	inside = strings.TrimSpace(inside) // a title like "[Draft] links" is no array
+	return lines[0][0] == '{' || isArray && (inside == "" || strings.IndexByte(`{["]`, inside[0]) >= 0)
+}
+
+func looksLikeJSONLines(sample string) bool {
+	lines, whole := contentLines(sample), 0
+	for _, line := range lines {
+		if line[0] == '{' && json.Valid([]byte(line)) {
+			whole++
+		}
+	}
+	return len(lines) > 1 && 2*whole >= len(lines) && lines[0][0] == '{' && !strings.HasSuffix(lines[0], "[")
+}
+
+func openJSON(t *text, sample string, chosen map[string]string) (*jsonFile, error) {
+	f := &jsonFile{text: t, chosen: chosen, oneLine: looksLikeJSONLines(sample), index: map[string]int{}}
+	count := 0
+	total, err := f.walk(func(link object, _ error) bool {
+		count++
+		for _, member := range link.members {
+			if _, seen := f.index[member.name]; !seen && (len(f.names) < maxColumns/2 || len(f.names) < maxColumns && known(member.name, chosen)) {
+				f.index[member.name] = len(f.names)
+				f.names = append(f.names, member.name)
+			}
+		}
+		return true
+	})
+	if count == 0 {
+		f.names = []string{"code", "destination"}
+	}
+	if total > count {
+		f.notes = append(f.notes, fmt.Sprintf("the file holds %d links but speaks of %d: it may be one page of a longer list", count, total))
+	}
+	return f, err
+}
+
+func (f *jsonFile) describe() (format string, names, notes []string) {
+	if f.oneLine {
+		return "JSON Lines", f.names, f.notes
+	}
+	return "JSON", f.names, f.notes
+}
+
+func (f *jsonFile) rows() iter.Seq2[rawRow, error] {
+	return func(yield func(rawRow, error) bool) {
+		_, err := f.walk(func(link object, err error) bool {
+			row := rawRow{line: link.line, cells: make([]string, len(f.names)), err: err}
+			for _, member := range link.members {
+				i, ok := f.index[member.name]
+				if !ok {
+					continue
+				}
+				if row.cells[i] != "" && row.cells[i] != member.value {
+					row.err = fmt.Errorf("the key %s comes twice, with different values", quote(member.name))
+				}
+				row.cells[i] = member.value
+			}
+			return yield(row, nil)
+		})
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(rawRow{}, err)
+		}
+	}
+}
+
+type member struct{ name, value string }
+
+// object is a flattened JSON object, less the links that were found inside it.
+type object struct {
+	line     int
+	members  []member
+	bytes    int
+	hasLinks bool // it wraps a list of links, if only an empty one
+}
+
+func (o *object) add(name, value string) error {
+	o.members = append(o.members, member{name, value})
+	if o.bytes += len(name) + len(value) + 1; o.bytes > maxRowBytes {
+		return fmt.Errorf("the object that starts on line %d is larger than %d bytes, and holds no list of links", o.line, maxRowBytes)
+	}
+	return nil
+}
+
+var errStopped = errors.New("stopped")
+
+// walker finds the links of a JSON text in one pass.
+type walker struct {
+	jsonScanner
+	chosen map[string]string
+	found  func(object, error) bool
+	total  int // the number of links that a wrapper claims
+}
+
+// walk calls found for each link, or broken line of JSON Lines, until it returns false.
+func (f *jsonFile) walk(found func(object, error) bool) (total int, err error) {
+	w := walker{jsonScanner: jsonScanner{cursor: newCursor(f.text.open()), oneLine: f.oneLine}, chosen: f.chosen, found: found}
+	for w.space() != endOfText {
+		if err := w.refuseCutOff(); err != nil {
+			return 0, err
+		}
+		line := w.line
+		switch err := w.outermost(); {
+		case w.err != nil || errors.Is(err, errStopped):
+			return 0, cmp.Or(w.err, err)
+		case err != nil && !w.oneLine:
+			return 0, fmt.Errorf("line %d: %w", w.line, err)
+		case err != nil:
+			w.depth = 0
+			w.skipLine()
+			if !found(object{line: line}, err) {
+				return 0, errStopped
+			}
+		}
+		if w.space() == ',' {
+			w.next()
+		}
+	}
+	return w.total, w.err
+}
+
+func (w *walker) emit(link object) error {
+	if !w.found(link, nil) {
+		return errStopped
+	}
+	return nil
+}
+
+// outermost reads a link, a wrapper of links, or an array of either.
+func (w *walker) outermost() error {
+	switch w.space() {
+	case '[':
+		return w.items(']', w.outermost)
+	case '{':
+		o, err := w.object(true, false)
+		if err != nil {
+			return err
+		}
+		if !o.hasLinks || w.isLink(o, false) {
+			return w.emit(o)
+		}
+		for _, m := range o.members {
+			if n, err := strconv.Atoi(m.value); err == nil && isTotal(m.name) {
+				w.total = max(w.total, n)
+			}
+		}
+		return nil
+	}
+	return w.unexpected("an object")
+}
+
+func (w *walker) has(o object, m meaning) bool {
+	return slices.ContainsFunc(o.members, func(each member) bool { return mayBe(m, each.name, w.chosen) })
+}
+
+// isLink says whether an object is a link rather than a part of one, such as a
+// rule with a URL. In a list of links a destination is proof enough.
+func (w *walker) isLink(o object, listed bool) bool {
+	if listed {
+		return w.has(o, destination)
+	}
+	return w.has(o, destination) && (w.has(o, code) || w.has(o, shortLink)) && len(o.members) > 1
+}
+
+// object reads an object. If it mayWrap, links inside it are emitted as they
+// are found. If it isList, its key said that its members are links.
+func (w *walker) object(mayWrap, isList bool) (object, error) {
+	o := object{line: w.line, members: make([]member, 0, 16)}
+	err := w.items('}', func() error {
+		key, err := w.key()
+		if err != nil {
+			return err
+		}
+		opener := w.space()
+		if opener != '{' && opener != '[' {
+			value, err := w.scalar()
+			if err != nil {
+				return err
+			}
+			return o.add(key, value)
+		}
+		mayWrap = mayWrap && (isListName(key) || !w.has(o, destination)) && !w.isLink(o, false)
+		if opener == '[' {
+			return w.array(&o, key, mayWrap)
+		}
+		return w.nested(&o, key, mayWrap, isList)
+	})
+	return o, err
+}
+
+// nested reads the object under key: a link, a wrapper, or a part of its parent.
+func (w *walker) nested(parent *object, key string, mayWrap, listed bool) error {
+	child, err := w.object(mayWrap, isListName(key))
+	if err != nil {
+		return err
+	}
+	parent.hasLinks = parent.hasLinks || child.hasLinks
+	if mayWrap && w.isLink(child, listed) {
+		parent.hasLinks = true
+		child.members = append(child.members, member{keyColumn, key})
+		return w.emit(child)
+	}
+	if mayWrap && listed && w.has(child, shortLink) {
+		return w.emit(child) // to be reported: it lacks its destination
+	}
+	for _, m := range child.members {
+		if err := parent.add(key+"."+m.name, m.value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// array reads the array under key: a list of links, or of values such as tags,
+// which become one cell. An object among values stands for its name.
+func (w *walker) array(parent *object, key string, mayWrap bool) error {
+	listed := mayWrap && isListName(key)
+	values := object{line: w.line}
+	var element func() error
+	element = func() error {
+		switch w.space() {
+		case '[':
+			return w.items(']', element)
+		case '{':
+			child, err := w.object(false, false)
+			if err != nil {
+				return err
+			}
+			if listed = listed || mayWrap && w.isLink(child, false); listed {
+				return w.emit(child)
+			}
+			if i := slices.IndexFunc(child.members, func(m member) bool { return m.name == "name" || m.name == "tag.name" }); i >= 0 {
+				return values.add("", child.members[i].value)
+			}
+			return nil
+		}
+		value, err := w.scalar()
+		if err != nil {
+			return err
+		}
+		return values.add("", value)
+	}
+	if err := w.items(']', element); err != nil {
+		return err
+	}
+	if len(values.members) == 0 {
+		parent.hasLinks = parent.hasLinks || listed
+		return parent.add(key, "")
+	}
+	list := make([]string, len(values.members))
+	for i, m := range values.members {
+		list[i] = m.value
+	}
+	return parent.add(key, jsonList(list))
+}
+
+func jsonList(values []string) string {
+	encoded, _ := json.Marshal(values) // strings always encode
+	return string(encoded)
+}

@@ -1,0 +1,138 @@
+package linkfile
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// meaning is what a column holds.
+type meaning int
+
+const (
+	destination meaning = iota
+	code
+	shortLink
+	customLink
+	domain
+	owner
+	title
+	tags
+	clicks
+	botClicks
+	createdAt
+	expiresAt
+	status
+	disabled
+	enabled
+	disabledAt
+	disabledBy
+	disabledReason
+	disabledCause
+	password
+	startsAt
+	clickLimit
+	irrelevant
+	meanings // their number
+)
+
+// vocabulary is the one table of column names, folded as by fold. A sure name
+// always has its meaning. A weak one has it only if no sure one does, and only
+// if an earlier row of this table has not taken the column. Earlier names win.
+var vocabulary = [meanings]struct {
+	label      string // as --column takes it
+	sure, weak []string
+}{
+	destination: {"destination",
+		words("destination destinationurl desturl dest longurl longlink long originalurl originallink target targeturl targetlink destinationlink redirecturl redirectto redirectsto ziel zielurl"),
+		words("url fullurl original to redirect link href uri website address location")},
+	code: {"code",
+		words("code shortcode slug slashtag keyword alias path backhalf customslug customalias shortid shortkey shortname shortpath urlcode urlkey linkcode kürzel"),
+		words("short address key hash ending handle shortcut")},
+	shortLink: {"shortLink",
+		words("shorturl shortlink secureshorturl shortenedurl shortenedlink bitlink tinyurl golink kurzlink"),
+		words("link url source sourceurl from")},
+	customLink: {"customLink", words("customlink customlinks custombitlink custombitlinks customurl brandedlink aliases"), nil},
+	domain:     {"domain", words("domain domainname domainfullname domainhostname shortdomain customdomain"), words("host hostname authority")},
+	owner: {"owner",
+		words("owner owneremail createdby createdbyemail creator creatoremail useremail"),
+		words("user username author email creatorfullname creatorname ownername")},
+	title: {"title", words("title linktitle pagetitle titel titre título"), words("name label description comment comments note notes")},
+	tags:  {"tags", words("tags tag tagnames labels"), words("keywords categories category")},
+	clicks: {"clicks",
+		words("clicks totalclicks clickcount clickstotal visits totalvisits visitcount visitscount visitssummarytotal hits hitcount engagements totalengagements klicks"),
+		words("userclicks views viewcount numclicks count")},
+	botClicks: {"botClicks", words("botclicks botvisits visitssummarybots"), nil},
+	createdAt: {"createdAt",
+		words("createdat created createdon datecreated createddate creationdate creationtime createdtime createtime dateadded erstellt erstelltam"),
+		words("timestamp date added datum")},
+	expiresAt: {"expiresAt",
+		words("expiresat expires expireson expire expireat expirein expiredat expiry expirydate expiration expirationdate expirationtime expiredate validuntil metavaliduntil validto ablauf ablaufdatum gültigbis"),
+		words("enddate endsat until")},
+	status:         {"status", words("status linkstatus"), nil},
+	disabled:       {"disabled", words("disabled isdisabled banned isbanned blocked deleted isdeleted inactive suspended paused"), nil},
+	enabled:        {"enabled", words("enabled isenabled active isactive"), nil},
+	disabledAt:     {"disabledAt", words("disabledat deletedat bannedat"), nil},
+	disabledBy:     {"disabledBy", words("disabledby"), nil},
+	disabledReason: {"disabledReason", words("disabledreason"), nil},
+	disabledCause:  {"disabledCause", words("disabledcause"), nil},
+	password:       {"password", words("password haspassword passwordprotected ispasswordprotected protected passwordhash passcode secretkey passwort"), nil},
+	startsAt:       {"startsAt", words("startsat validsince metavalidsince validfrom activefrom"), nil},
+	clickLimit:     {"clickLimit", words("clicklimit clickslimit maxclicks maxvisits metamaxvisits"), nil},
+	// Known not to hold the code, so a file that has no codes may have these.
+	irrelevant: {"", words("updatedat updated lastedit modified lastclicked archived ip folder campaign importline importerror"), nil},
+}
+
+var (
+	// listNames are the JSON keys under which links are listed.
+	listNames = words("links data items results result records rows list urls shorturls shortlinks bitlinks redirects entries")
+	// totalNames end the JSON keys by which a page tells the length of the whole list.
+	totalNames = words("total totalitems totallinks totalcount")
+)
+
+func words(s string) []string { return strings.Fields(s) }
+
+// fold reduces a name or keyword to its small letters and digits, without a
+// remark in brackets: "Long_URL " and "Long URL (required)" are both "longurl".
+func fold(name string) string {
+	name, _, _ = strings.Cut(norm.NFKC.String(name), "(")
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, name)
+}
+
+// sameName compares a name that the user typed with one of the file.
+func sameName(typed, name string) bool {
+	return typed != "" && strings.EqualFold(strings.TrimSpace(typed), strings.TrimSpace(name))
+}
+
+// mayBe says whether a column of that name could have the meaning.
+func mayBe(m meaning, name string, chosen map[string]string) bool {
+	entry, folded := vocabulary[m], fold(name)
+	for label, typed := range chosen {
+		if fold(label) == fold(entry.label) && sameName(typed, name) {
+			return true
+		}
+	}
+	return slices.Contains(entry.sure, folded) || slices.Contains(entry.weak, folded)
+}
+
+func known(name string, chosen map[string]string) bool {
+	for m := range meanings {
+		if mayBe(m, name, chosen) {
+			return true
+		}
+	}
+	return false
+}
+
+func isListName(key string) bool { return slices.Contains(listNames, fold(key)) }
+
+func isTotal(name string) bool {
+	return slices.Contains(totalNames, fold(name[strings.LastIndexByte(name, '.')+1:]))
+}

@@ -1,0 +1,159 @@
+package linkfile
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+const maxRowsAboveHeader = 50
+
+type separator struct {
+	char int
+	name string
+}
+
+var separators = []separator{{',', "commas"}, {';', "semicolons"}, {'\t', "tabs"}, {'|', "bars"}}
+
+// table is a file of separated values.
+type table struct {
+	text      *text
+	separator separator
+	names     []string
+	above     int // rows above the header
+	header    bool
+}
+
+// openTable picks the separator and the row that give the most known column names.
+func openTable(t *text, sample string, chosen map[string]string) (*table, error) {
+	var best, plain *table
+	var bestScore int
+	for _, sep := range separators {
+		rows := sampleRows(sample, sep)
+		for i, cells := range rows {
+			if score := headerScore(cells, chosen); score > bestScore {
+				best, bestScore = &table{text: t, separator: sep, names: cells, above: i, header: true}, score
+			}
+		}
+		if names := namesByContent(rows); len(names) > 0 && (plain == nil || len(names) > len(plain.names)) {
+			plain = &table{text: t, separator: sep, names: names}
+		}
+	}
+	switch {
+	case best != nil && len(best.names) > maxColumns:
+		return nil, fmt.Errorf("the table has over %d columns", maxColumns)
+	case best != nil:
+		return best, nil
+	case plain != nil:
+		return plain, nil
+	}
+	first, _, _ := strings.Cut(strings.ReplaceAll(strings.TrimSpace(sample), "\r", "\n"), "\n")
+	return nil, fmt.Errorf("no row names a column of destinations; the file begins %s: add a header like code,destination, or use --column destination=NAME", quote(first))
+}
+
+func sampleRows(sample string, sep separator) (rows [][]string) {
+	s := csvScanner{cursor: newCursor(bufio.NewReader(strings.NewReader(sample))), separator: sep.char}
+	for len(rows) <= maxRowsAboveHeader {
+		row, err := s.row()
+		if err != nil {
+			break
+		}
+		rows = append(rows, row.cells)
+	}
+	return rows
+}
+
+// headerScore counts a row's known names, if one of them could be the destination's.
+func headerScore(cells []string, chosen map[string]string) (score int) {
+	if slices.ContainsFunc(cells, isURL) || !slices.ContainsFunc(cells, func(name string) bool { return mayBe(destination, name, chosen) }) {
+		return 0
+	}
+	for _, name := range cells {
+		if known(name, chosen) {
+			score++
+		}
+	}
+	return score
+}
+
+// namesByContent names the columns of a table without a header. Only two kinds
+// leave no doubt: URLs alone, and URLs beside codes.
+func namesByContent(rows [][]string) []string {
+	if len(rows) == 0 || width(rows[0]) > 2 {
+		return nil
+	}
+	at := slices.IndexFunc(rows[0], isURL)
+	if at < 0 {
+		return nil
+	}
+	paired := 0
+	for _, cells := range rows {
+		if width(cells) != 2 {
+			continue
+		}
+		if other := strings.TrimSpace(cells[1-at]); isURL(other) || strings.ContainsFunc(other, unicode.IsSpace) {
+			return nil
+		}
+		paired++
+	}
+	switch {
+	case at == 1:
+		return []string{"code", "destination"}
+	case paired == len(rows) && paired > 1:
+		return []string{"destination", "code"}
+	case !slices.ContainsFunc(rows, func(cells []string) bool { return len(cells) > 1 || strings.ContainsAny(cells[0], ",;|\t ") }):
+		return []string{"destination"}
+	}
+	return nil
+}
+
+func isURL(s string) bool {
+	scheme, _, found := strings.Cut(strings.TrimSpace(s), "://")
+	return found && (strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https"))
+}
+
+func (t *table) describe() (format string, names, notes []string) {
+	format = "a table with " + t.separator.name
+	if !t.header {
+		format += " and no header"
+	}
+	if t.above > 0 {
+		notes = append(notes, fmt.Sprintf("rows above the header are passed over: %d", t.above))
+	}
+	return format, t.names, notes
+}
+
+func (t *table) rows() iter.Seq2[rawRow, error] {
+	return func(yield func(rawRow, error) bool) {
+		s := csvScanner{cursor: newCursor(t.text.open()), separator: t.separator.char}
+		allFull := true
+		for n := 0; ; n++ {
+			row, err := s.row()
+			if err != nil {
+				if !errors.Is(err, io.EOF) {
+					yield(rawRow{}, err)
+				}
+				return
+			}
+			if t.header && (n <= t.above || len(t.names) > 1 && slices.Equal(row.cells, t.names)) {
+				continue // the header comes again where files were joined
+			}
+			short := len(row.cells) < len(t.names)
+			switch {
+			case width(row.cells) > len(t.names):
+				row.err = fmt.Errorf("%d cells under %d columns: put quotes around a cell that holds %s", width(row.cells), len(t.names), t.separator.name)
+			case short && allFull && !s.ended && n > t.above+1:
+				row.err = errors.New("the file ends in the middle of this row: it was probably cut off")
+			}
+			allFull = allFull && !short
+			if !yield(row, nil) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,177 @@
+package linkfile
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// The formats of an export.
+const (
+	CSV       = "csv"
+	JSONLines = "jsonl"
+)
+
+// exportColumns are the columns and keys of an export. A file that has them all
+// is read as one, so a column added later must not be added here.
+var exportColumns = words("code destination domain owner title tags clicks botClicks createdAt expiresAt disabled disabledAt disabledBy disabledReason disabledCause")
+
+// rejectColumns come before a file's own in the table of its refused rows.
+var rejectColumns = []string{"importLine", "importError"}
+
+// cutOffLine ends an export that failed. It is neither CSV nor JSON.
+const cutOffLine = `"INCOMPLETE: this export was cut off`
+
+// Writer writes an export.
+type Writer struct {
+	out  *bufio.Writer
+	json *json.Encoder // nil for CSV
+}
+
+// NewWriter starts an export in the format CSV or JSONLines.
+func NewWriter(w io.Writer, format string) (*Writer, error) {
+	e := &Writer{out: bufio.NewWriterSize(w, readBufferLen)}
+	switch format {
+	case CSV:
+		return e, writeCells(e.out, exportColumns)
+	case JSONLines:
+		e.json = json.NewEncoder(e.out)
+		e.json.SetEscapeHTML(false)
+		return e, nil
+	}
+	return nil, fmt.Errorf("the format %s is neither %s nor %s", quote(format), CSV, JSONLines)
+}
+
+// Write adds a link.
+func (w *Writer) Write(r Record) error {
+	if w.json == nil {
+		return writeCells(w.out, []string{r.Code, r.Destination, r.Domain, r.Owner, r.Title, joinList(r.Tags),
+			strconv.FormatUint(r.Clicks, 10), strconv.FormatUint(r.BotClicks, 10), timeCell(r.CreatedAt), timeCell(r.ExpiresAt),
+			strconv.FormatBool(r.Disabled), timeCell(r.DisabledAt), r.DisabledBy, r.DisabledReason, r.DisabledCause})
+	}
+	return w.json.Encode(struct {
+		Code           string     `json:"code"`
+		Destination    string     `json:"destination"`
+		Domain         string     `json:"domain"`
+		Owner          string     `json:"owner"`
+		Title          string     `json:"title"`
+		Tags           []string   `json:"tags"`
+		Clicks         uint64     `json:"clicks"`
+		BotClicks      uint64     `json:"botClicks"`
+		CreatedAt      *time.Time `json:"createdAt"`
+		ExpiresAt      *time.Time `json:"expiresAt"`
+		Disabled       bool       `json:"disabled"`
+		DisabledAt     *time.Time `json:"disabledAt"`
+		DisabledBy     string     `json:"disabledBy"`
+		DisabledReason string     `json:"disabledReason"`
+		DisabledCause  string     `json:"disabledCause"`
+	}{r.Code, r.Destination, r.Domain, r.Owner, r.Title, append([]string{}, r.Tags...), r.Clicks, r.BotClicks,
+		timeOrNull(r.CreatedAt), timeOrNull(r.ExpiresAt), r.Disabled, timeOrNull(r.DisabledAt), r.DisabledBy, r.DisabledReason, r.DisabledCause})
+}
+
+// Flush writes what is buffered.
+func (w *Writer) Flush() error { return w.out.Flush() }
+
+// Abort ends an export that failed with a line that no reader accepts, so that
+// the file does not pass for whole once the error message is forgotten.
+func (w *Writer) Abort() {
+	_, _ = w.out.WriteString(cutOffLine + "\n")
+	_ = w.out.Flush()
+}
+
+func timeOrNull(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return new(t.UTC())
+}
+
+func timeCell(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339Nano)
+}
+
+// joinList is the reverse of splitList.
+func joinList(values []string) string {
+	if joined := strings.Join(values, "|"); slices.Equal(splitList(joined), values) {
+		return joined
+	}
+	return jsonList(values)
+}
+
+func writeCells(out *bufio.Writer, cells []string) error {
+	for i, cell := range cells {
+		if i > 0 {
+			_ = out.WriteByte(',') // a bufio.Writer keeps its first error
+		}
+		if opensAsFormula(cell) {
+			cell = "'" + cell
+		}
+		if strings.ContainsAny(cell, "\",;|\t\r\n`"+byteOrderMark) || cell != strings.TrimSpace(cell) {
+			cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
+		}
+		_, _ = out.WriteString(cell)
+	}
+	return out.WriteByte('\n')
+}
+
+// opensAsFormula says whether a spreadsheet might evaluate the cell. It looks
+// past leading apostrophes, so that adding one can always be undone.
+func opensAsFormula(cell string) bool {
+	cell = strings.TrimLeft(cell, "'")
+	first, _ := utf8.DecodeRuneInString(strings.TrimLeftFunc(cell, unicode.IsSpace))
+	return strings.ContainsRune("=+-@＝＋－＠", first) || strings.IndexAny(cell, "\t\r") == 0
+}
+
+func unguard(cell string) string {
+	if strings.HasPrefix(cell, "'") && opensAsFormula(cell) {
+		return cell[1:]
+	}
+	return cell
+}
+
+// Rejects writes refused rows as a table with the file's own columns, which can be mended and imported.
+type Rejects struct {
+	out     *bufio.Writer
+	guarded bool
+	skip    int // leading columns that an earlier Rejects added
+	last    Row
+}
+
+// NewRejects starts the table of f's refused rows.
+func (f *File) NewRejects(w io.Writer) (*Rejects, error) {
+	r := &Rejects{out: bufio.NewWriter(w), guarded: f.layout.guarded}
+	names := f.layout.names
+	if len(names) >= len(rejectColumns) && slices.Equal(names[:len(rejectColumns)], rejectColumns) {
+		r.skip = len(rejectColumns)
+	}
+	return r, writeCells(r.out, slices.Concat(rejectColumns, names[r.skip:]))
+}
+
+// Write adds a row, unless it has just been added for another of its codes.
+func (r *Rejects) Write(row Row, why string) error {
+	if row.Line == r.last.Line && slices.Equal(row.cells, r.last.cells) {
+		return nil
+	}
+	r.last = row
+	cells := []string{strconv.Itoa(row.Line), why}
+	for _, cell := range row.cells[min(r.skip, len(row.cells)):] {
+		if r.guarded {
+			cell = unguard(cell)
+		}
+		cells = append(cells, cell)
+	}
+	return writeCells(r.out, cells)
+}
+
+// Flush writes what is buffered.
+func (r *Rejects) Flush() error { return r.out.Flush() }
