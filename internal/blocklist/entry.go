@@ -2,6 +2,7 @@ package blocklist
 
 import (
 	"net/netip"
+	"strconv"
 	"strings"
 
 	"github.com/linkraft/linkraft/internal/link"
@@ -9,14 +10,14 @@ import (
 
 // addEntry adds a host or a URL, with or without its scheme, and reports whether it is one.
 func (l *List) addEntry(text string) bool {
-	if _, err := netip.ParsePrefix(text); err == nil {
+	if isNetwork(text) {
 		l.entries++ // understood, but no destination is an IP address
 		return true
 	}
 	href := serialise(withScheme(text))
 	host, page := pageOf(href)
 	// A single label is a stray word or a whole top-level domain, never a threat.
-	if !strings.Contains(host, ".") && !strings.HasPrefix(host, "[") || strings.ContainsAny(host, `*,;"'(){}=!`) {
+	if !strings.Contains(host, ".") && !strings.HasPrefix(host, "[") || strings.ContainsFunc(host, isProse) {
 		return false
 	}
 	l.entries++
@@ -27,6 +28,17 @@ func (l *List) addEntry(text string) bool {
 		l.add(&l.urlHosts, host)
 	}
 	return true
+}
+
+// isProse is true of what the URL Standard allows in a host, but DNS has no use for.
+func isProse(r rune) bool { return r < '-' || r == ';' || r == '=' || r > 'z' }
+
+func isNetwork(text string) bool {
+	if slash := strings.IndexByte(text, '/'); slash < 0 || len(text)-slash > len("/128") {
+		return false
+	}
+	_, err := netip.ParsePrefix(text)
+	return err == nil
 }
 
 func withScheme(text string) string {
@@ -58,7 +70,8 @@ func serialisePlain(text string) (href string, ok bool) {
 		rest, ok = strings.CutPrefix(text, "https://")
 	}
 	authority, path, hasPath := strings.Cut(rest, "/")
-	if !ok || len(text) >= link.MaxDestinationBytes || !isPlainAuthority(authority) || !isPlainPath(path) {
+	host, port, hasPort := strings.Cut(authority, ":")
+	if !ok || len(text) >= link.MaxDestinationBytes || !isPlainHost(host) || hasPort && !isPlainPort(port) || !isPlainPath(path) {
 		return "", false
 	}
 	if !hasPath {
@@ -67,27 +80,32 @@ func serialisePlain(text string) (href string, ok bool) {
 	return text, true
 }
 
-func isPlainAuthority(authority string) bool {
-	if address, err := netip.ParseAddrPort(authority); err == nil {
-		port := address.Port()
-		return address.Addr().Is4() && port != 80 && port != 443 && address.String() == authority
-	}
-	last := authority[strings.LastIndexByte(authority, '.')+1:]
+func isPlainHost(host string) bool {
+	last := host[strings.LastIndexByte(host, '.')+1:]
 	if last == "" || last[0] < 'a' { // browsers read a host that ends in a number as an address
-		address, err := netip.ParseAddr(authority)
+		address, err := netip.ParseAddr(host)
 		return err == nil && address.Is4()
 	}
-	return len(authority) <= link.MaxHostBytes && authority[0] != '.' &&
-		!strings.Contains(authority, "xn--") && !strings.Contains(authority, "..") &&
-		strings.Trim(authority, "abcdefghijklmnopqrstuvwxyz0123456789.-") == ""
+	return len(host) <= link.MaxHostBytes && host[0] != '.' && !strings.Contains(host, "xn--") && !strings.Contains(host, "..") &&
+		!strings.ContainsFunc(host, func(r rune) bool { return !('a' <= r && r <= 'z' || '0' <= r && r <= '9' || r == '.' || r == '-') })
+}
+
+func isPlainPort(port string) bool {
+	number, err := strconv.ParseUint(port, 10, 16)
+	return err == nil && port[0] != '0' && number != 80 && number != 443
 }
 
 func isPlainPath(path string) bool {
-	const kept = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~/?=&%+,:;@!$()*"
 	for segment := range strings.SplitSeq(path, "/") {
 		if strings.HasPrefix(segment, ".") || strings.HasPrefix(segment, "%2") { // perhaps . or ..
 			return false
 		}
 	}
-	return strings.Trim(path, kept) == ""
+	return !strings.ContainsFunc(path, func(r rune) bool {
+		switch r {
+		case '"', '\'', '<', '>', '[', '\\', ']', '^', '`', '{', '|', '}':
+			return true
+		}
+		return r <= ' ' || r > '~'
+	})
 }

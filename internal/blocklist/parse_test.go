@@ -157,7 +157,7 @@ func FuzzParse(f *testing.F) {
 func FuzzPlainURLsAgreeWithTheFullParser(f *testing.F) {
 	for _, seed := range []string{
 		"http://a.example", "https://a.example/b/c?d=e&f=%20", "http://192.0.2.7:8080/i", "http://192.0.2.7/", "http://0x7f.1/",
-		"http://a.example/%2e%2e/b", "http://a.example/.?x", "http://xn--a.example/", "http://a.example./?", "http://192.0.2.7:080/",
+		"http://a.example/%2e%2e/b", "http://a.example/.?x", "http://xn--a.example/", "http://a.example./?", "http://192.0.2.7:080/", "http://a.example:81/#a#b",
 	} {
 		f.Add(seed)
 	}
@@ -175,7 +175,7 @@ func BenchmarkLoadAMillion(b *testing.B) {
 		{"hosts", "", "0.0.0.0 host-%d.bad.example\n"},
 		{"urls", "", "https://login-%[1]d.bad.example/account/verify.php?session=%[1]d&next=home\n"},
 		{"csv", "# id,dateadded,url,threat\n", `"%[1]d","2026-01-02 03:04:05","http://h%[1]d.bad.example/x.sh","malware_download"` + "\n"},
-		{"unusual-urls", "", "https://Login-%[1]d.bad.example:8443/café/#%[1]d\n"},
+		{"non-ascii-urls", "", "https://login-%[1]d.bad.example/café/%[1]d\n"},
 	} {
 		b.Run(shape.name, func(b *testing.B) {
 			path := writeMillion(b, shape.header, shape.line)
