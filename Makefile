@@ -1,0 +1,26 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS := -X main.version=$(VERSION)
+
+.PHONY: build run test race lint clean
+
+build:
+	go build -ldflags '$(LDFLAGS)' -o bin/linkraft ./cmd/linkraft
+
+# Three nodes on loopback, until Ctrl-C.
+run: build
+	bin/linkraft demo
+
+test:
+	go test ./...
+
+race:
+	go test -race -timeout 30m ./...
+
+lint:
+	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+	go vet ./...
+	go tool staticcheck ./...
+	shellcheck .ci/run $$(git ls-files '*.sh')
+
+clean:
+	rm -rf bin dist
