@@ -65,8 +65,8 @@ func (c *Counter) absorb(t *table) {
 		hosts[id] = cleanHost(host)
 	}
 	verdicts := make([]verdict, len(t.agents.list))
-	for id, agent := range t.agents.list {
-		verdicts[id] = c.crawlers.judge(agent)
+	for id := 1; id < len(verdicts); id++ { // an agent that was shed passes for a person
+		verdicts[id] = c.crawlers.judge(t.agents.list[id])
 	}
 	var lines []logLine
 	for e, clicks := range t.counts {

@@ -22,8 +22,10 @@ type verdict struct {
 	hasty bool // there was no time to ask the list of known crawlers
 }
 
-// crawlers tells programs from people by their User-Agent.
+// crawlers tells programs from people: by the form of their User-Agent, and where that is unclear,
+// by a library's list of known crawlers.
 type crawlers struct {
+	rules    agentRules
 	budget   *rate.Limiter
 	seed     maphash.Seed
 	verdicts map[uint64]bool // by the agent's hash
@@ -31,6 +33,7 @@ type crawlers struct {
 
 func newCrawlers() *crawlers {
 	return &crawlers{
+		rules:    newAgentRules(),
 		budget:   rate.NewLimiter(listBytesPerSecond, listBurstBytes),
 		seed:     maphash.MakeSeed(),
 		verdicts: map[uint64]bool{},
@@ -42,13 +45,14 @@ func (c *crawlers) judge(agent string) verdict {
 	if bot, known := c.verdicts[key]; known {
 		return verdict{bot: bot}
 	}
-	if !c.budget.AllowN(time.Now(), len(agent)) {
+	form := c.rules.form(agent)
+	if form == unclear && !c.budget.AllowN(time.Now(), len(agent)) {
 		return verdict{hasty: true}
 	}
+	bot := form == program || form == unclear && crawlerdetect.IsCrawler(agent)
 	if len(c.verdicts) >= maxVerdicts {
 		clear(c.verdicts)
 	}
-	bot := crawlerdetect.IsCrawler(agent)
 	c.verdicts[key] = bot
 	return verdict{bot: bot}
 }

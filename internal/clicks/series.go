@@ -101,6 +101,9 @@ func (l *Layout) bounds(q Query, now time.Time) (first, last int64, err error) {
 			return 0, 0, err
 		}
 	}
+	if to.Year() >= 9999 { // some of its periods would begin in a year that JSON cannot write
+		return 0, 0, &QueryError{"to", "must lie before the year 9999"}
+	}
 	last = l.period(to.Add(-time.Nanosecond))
 	if q.From == "" {
 		return max(last-defaultPoints(l.Step)+1, 0), last, nil

@@ -1,6 +1,7 @@
 package clicks
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/linkraft/linkraft/internal/link"
@@ -18,6 +19,9 @@ const (
 	tableReferrerBytes = 512 << 10
 	tableTargetBytes   = 4 << 20 // the domains and codes, which only the click log needs
 )
+
+// missingAgent stands for no User-Agent, since the empty name stands for one that was shed.
+const missingAgent = "-"
 
 // event is what clicks must have in common to share a row of the table.
 type event struct {
@@ -80,7 +84,8 @@ func (t *table) describe(e *event, visit Visit) {
 	if e.referrer, fits = t.referrers.intern(visit.Referer); !fits {
 		t.meters.shedSource.Inc()
 	}
-	if e.agent, fits = t.agents.intern(visit.UserAgent[:min(len(visit.UserAgent), maxAgentBytes)]); !fits {
+	agent := cmp.Or(visit.UserAgent[:min(len(visit.UserAgent), maxAgentBytes)], missingAgent)
+	if e.agent, fits = t.agents.intern(agent); !fits {
 		t.meters.shedAgent.Inc()
 	}
 	e.country = parseCountry(visit.Country)
