@@ -11,8 +11,8 @@ import (
 	"unicode/utf8"
 )
 
-// ID numbers a link within its cluster, in the order stored. It starts at 1,
-// has gaps, never changes and is not shown to users.
+// ID numbers a link within its cluster, in the order stored. It counts from 1
+// without gaps, never changes and is not shown to users.
 type ID uint64
 
 // Link is a short code and all that is known about it. A zero time means

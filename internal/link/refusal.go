@@ -63,3 +63,10 @@ func (r *Refusal) Err() error {
 	}
 	return r
 }
+
+// NoSuchLink refuses a link that does not exist, or that the caller may not
+// see: the two must look the same.
+func NoSuchLink() *Refusal { return Refuse(ReasonNotFound, "there is no such link") }
+
+// NoSuchDomain refuses a request that names a domain that does not exist.
+func NoSuchDomain() *Refusal { return Refuse(ReasonDomain, "there is no such domain") }

@@ -1,0 +1,125 @@
+package fsm
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/linkraft/linkraft/codec"
+	"github.com/linkraft/linkraft/internal/link"
+)
+
+// editable finds a link that the caller may change. One that they may not even
+// see is refused exactly like one that does not exist.
+func (t *txn) editable(caller link.Caller, domain, code string) (link.ID, *codec.Row, *link.Refusal) {
+	if id := t.find(domain, code); id != 0 {
+		row := t.row(id)
+		owner := t.subjectName(row.Owner)
+		if caller.MayChange(owner) {
+			return id, row, nil
+		}
+		if caller.MaySee(owner) {
+			return 0, nil, link.Refuse(link.ReasonForbidden, "only its owner, or the role trust, may change a link")
+		}
+	}
+	return 0, nil, link.NoSuchLink()
+}
+
+func (t *txn) updateLink(op *codec.UpdateLink) *link.Refusal {
+	id, row, refusal := t.editable(op.Caller, op.Domain, op.Code)
+	if refusal != nil {
+		return refusal
+	}
+	transfer := op.Owner != "" && op.Owner != t.subjectName(row.Owner)
+	if transfer && !op.Caller.Has(link.RoleTrust) {
+		return link.Refuse(link.ReasonForbidden, "only the role trust may give a link another owner")
+	}
+	if transfer {
+		refusal = link.CheckSubject(op.Owner)
+	}
+	if op.SetExpiry && !op.ExpiresAt.Equal(row.ExpiresAt) {
+		refusal = cmp.Or(refusal, link.CheckExpiry(op.ExpiresAt, op.At))
+	}
+	if refusal != nil {
+		return refusal
+	}
+	var changed []string
+	t.rewrite(id, row, func() {
+		if op.SetExpiry {
+			row.ExpiresAt, changed = op.ExpiresAt, append(changed, "expiresAt")
+		}
+		if op.SetTitle {
+			row.Title, changed = op.Title, append(changed, "title")
+		}
+		if op.SetTags {
+			row.Tags, changed = op.Tags, append(changed, "tags")
+		}
+		if transfer {
+			changed = append(changed, "owner from "+t.subjectName(row.Owner)+" to "+op.Owner)
+			row.Creator, row.Owner = creator(row), t.internSubject(op.Owner)
+		}
+	})
+	t.auditLink(op.Origin, link.ActionUpdate, row, strings.Join(changed, ", "))
+	return nil
+}
+
+func (t *txn) disableLink(op *codec.DisableLink) *link.Refusal {
+	id, row, refusal := t.editable(op.Caller, op.Domain, op.Code)
+	if refusal != nil {
+		return refusal
+	}
+	kind := link.HeldByTrust
+	if op.Caller.Subject == t.subjectName(row.Owner) {
+		kind = link.HeldByOwner
+	}
+	t.hold(id, row, kind, op.Origin, op.Reason)
+	t.auditLink(op.Origin, link.ActionDisable, row, op.Reason)
+	return nil
+}
+
+func (t *txn) enableLink(op *codec.EnableLink) *link.Refusal {
+	id, row, refusal := t.editable(op.Caller, op.Domain, op.Code)
+	if refusal != nil {
+		return refusal
+	}
+	if len(row.Holds) > 0 {
+		if strongestHold(row).Kind != link.HeldByOwner && !op.Caller.Has(link.RoleTrust) {
+			return link.Refuse(link.ReasonForbidden, "the link was disabled by someone else; only the role trust may enable it")
+		}
+		destination := op.Destination
+		destination.URL, destination.Host = row.Destination, cmp.Or(destination.Host, row.Host)
+		if refusal := t.judgeDestination(t.domains.named(op.Domain), destination, op.At); refusal != nil {
+			return refusal
+		}
+		t.rewrite(id, row, func() { row.Holds = nil })
+	}
+	t.auditLink(op.Origin, link.ActionEnable, row, op.Reason)
+	return nil
+}
+
+// hold puts a hold on a link, unless it has one of that kind, and returns 1 if
+// that is what disabled it.
+func (t *txn) hold(id link.ID, row *codec.Row, kind link.HoldKind, origin codec.Origin, reason string) (disabled uint64) {
+	if len(row.Holds) == 0 {
+		disabled = 1
+	}
+	at, has := slices.BinarySearchFunc(row.Holds, kind, func(h link.Hold, kind link.HoldKind) int { return cmp.Compare(h.Kind, kind) })
+	if !has {
+		t.rewrite(id, row, func() {
+			row.Holds = slices.Insert(row.Holds, at, link.Hold{Kind: kind, At: origin.At, By: origin.Caller.Subject, Reason: reason})
+		})
+	}
+	return disabled
+}
+
+func strongestHold(row *codec.Row) link.Hold {
+	if len(row.Holds) == 0 {
+		return link.Hold{}
+	}
+	return row.Holds[len(row.Holds)-1]
+}
+
+// isHostHold tells the holds that enabling a host lifts.
+func isHostHold(h link.Hold) bool { return h.Kind == link.HeldByHost || h.Kind == link.HeldByBlocklist }
+
+func heldByHost(row *codec.Row) bool { return slices.ContainsFunc(row.Holds, isHostHold) }

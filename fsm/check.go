@@ -1,0 +1,137 @@
+package fsm
+
+import (
+	"fmt"
+	"hash/maphash"
+	"strings"
+
+	"github.com/linkraft/linkraft/codec"
+	"github.com/linkraft/linkraft/internal/link"
+)
+
+// Report describes a state file that is sound.
+type Report struct {
+	Position Position
+	Level    uint32
+	Bytes    int64 // up to the last page in use
+
+	Links, Domains, Tokens, AllowedHosts, BlockedHosts uint64
+	Events                                             uint64 // in the audit trail, creates included
+}
+
+// Check verifies the state file at path, which must not be open for writing:
+// its pages, the checksum of every record, and that the indexes agree with the
+// links. It changes nothing, and its memory does not grow with the links.
+func Check(path string) (Report, error) {
+	var report Report
+	err := inspect(path, func(t *txn) {
+		head := t.loadState().head
+		c := checker{txn: t, seed: maphash.MakeSeed(), counts: map[codec.Table]uint64{}, sums: map[codec.Table]uint64{}}
+		c.domains, c.head = t.loadDomains(), head
+		c.checkTables()
+		report = Report{
+			Position: head.Position, Level: head.Level, Bytes: t.tx.Size(),
+			Links: c.counts[codec.TableLinks], Domains: c.counts[codec.TableDomains], Tokens: c.counts[codec.TableTokens],
+			AllowedHosts: c.counts[codec.TableAllowlist], BlockedHosts: c.counts[codec.TableBlocklist],
+			Events: c.counts[codec.TableEvents] + c.counts[codec.TableLinks],
+		}
+	})
+	if err != nil {
+		return Report{}, fmt.Errorf("check %s: %w", path, err)
+	}
+	return report, nil
+}
+
+// checker reads each table once, in order. To compare an index with the records
+// that it is made from, it adds up a hash of each entry that there should be and
+// takes away the hash of each that there is: the sum must come to zero.
+type checker struct {
+	*txn
+	seed   maphash.Seed
+	counts map[codec.Table]uint64
+	sums   map[codec.Table]uint64
+	hosts  map[string]uint64 // the numbers of some hosts, to save looking them up
+}
+
+const maxCheckerHosts = 1 << 16
+
+func (c *checker) checkTables() {
+	for _, table := range tables {
+		var count uint64
+		for key, value := range c.ascend(table.name, nil, nil) {
+			count++
+			c.checkRecord(table.name, key, value, count)
+		}
+		c.counts[table.name] = count
+	}
+	for _, table := range tables {
+		if c.sums[table.name] != 0 {
+			c.damaged("table %s does not agree with the records that it indexes", table.name)
+		}
+	}
+	for table, want := range map[codec.Table]uint64{
+		codec.TableLinks: uint64(c.head.Links), codec.TableEvents: c.head.Events,
+		codec.TableSubjects: c.head.Subjects, codec.TableHosts: c.head.Hosts,
+	} {
+		if c.counts[table] != want {
+			c.damaged("table %s has %d records, not %d", table, c.counts[table], want)
+		}
+	}
+	if c.head.RecentBytes != 0 {
+		c.damaged("table %s is not of its recorded size", codec.TableRecent)
+	}
+}
+
+func (c *checker) hash(key, value []byte) uint64 {
+	return maphash.Comparable(c.seed, [2]uint64{maphash.Bytes(c.seed, key), maphash.Bytes(c.seed, value)})
+}
+
+func (c *checker) expect(table codec.Table, key, value []byte) { c.sums[table] += c.hash(key, value) }
+
+func (c *checker) checkRecord(table codec.Table, key, value []byte, nth uint64) {
+	switch table {
+	case codec.TableLinks:
+		c.checkRow(key, value, link.ID(nth))
+	case codec.TableCodes, codec.TableByOwner, codec.TableByHost, codec.TableSubjectNames, codec.TableTokenHashes:
+		c.sums[table] -= c.hash(key, value)
+	case codec.TableKeys:
+		c.sums[table] -= c.hash(nil, value)
+	case codec.TableSubjects:
+		c.expect(codec.TableSubjectNames, codec.NumberKey(c.number(value)), key)
+	case codec.TableTokens:
+		var token codec.TokenRecord
+		c.decode(value, &token)
+		c.expect(codec.TableTokenHashes, token.Hash[:], key)
+	case codec.TableRecent:
+		c.head.RecentBytes -= uint64(len(key) + len(value))
+	}
+}
+
+func (c *checker) checkRow(key, value []byte, id link.ID) {
+	var row codec.Row
+	if !c.decode(value, &row) {
+		return
+	}
+	if c.idAtEnd(key) != id {
+		c.damaged("link %d is missing", id)
+	}
+	if row.Owner == 0 || max(row.Owner, row.Creator) > c.head.Subjects {
+		c.damaged("link %d names a subject that is missing", id)
+	}
+	c.domainName(row.Domain)
+	host, known := c.hosts[row.Host]
+	if !known {
+		if c.hosts == nil || len(c.hosts) >= maxCheckerHosts {
+			c.hosts = map[string]uint64{}
+		}
+		host = c.hostNumber(row.Host)
+		c.hosts[strings.Clone(row.Host)] = host
+	}
+	number := codec.EncodeNumber(uint64(id))
+	c.expect(codec.TableCodes, codec.ScopedKey(row.Domain, row.Code), number)
+	c.expect(codec.TableByOwner, ownerEntry(id, &row), nil)
+	c.expect(codec.TableByHost, hostEntry(host, id, &row), nil)
+	if row.Fingerprint != 0 {
+		c.expect(codec.TableKeys, nil, number)
+	}
+}

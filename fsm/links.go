@@ -1,0 +1,157 @@
+package fsm
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/linkraft/linkraft/codec"
+	"github.com/linkraft/linkraft/internal/link"
+)
+
+// Link returns the link with that code in the named domain.
+func (s *Store) Link(domain, code string) (l link.Link, found bool, err error) {
+	err = s.view(func(t *txn) {
+		if id := t.find(domain, code); id != 0 {
+			l, found = t.link(id, t.row(id)), true
+		}
+	})
+	return l, found && err == nil, err
+}
+
+// Resolve is the lookup of a redirect. The Target's Destination is appended to
+// buf. It keeps neither string, and for a link that was asked for lately it
+// allocates nothing and does not touch the file.
+func (s *Store) Resolve(buf []byte, domain, code string) (target link.Target, found bool, err error) {
+	record := s.state.Load().domains.named(domain)
+	if record == nil || len(code) > link.MaxCodeBytes {
+		return link.Target{}, false, nil
+	}
+	name := linkName{record.Number, code}
+	target, found, ticket := s.hot.get(buf, name)
+	if found {
+		return target, true, nil
+	}
+	err = s.view(func(t *txn) {
+		if id := t.linkID(name.domain, code); id != 0 {
+			stored, err := codec.DecodeTarget(t.get(codec.TableLinks, codec.LinkKey(id)))
+			t.fail(err)
+			target, found = stored, true
+			target.ID, target.Destination = id, append(buf, stored.Destination...)
+		}
+	})
+	if err != nil || !found {
+		return link.Target{}, false, err
+	}
+	cached := target
+	cached.Destination = target.Destination[len(buf):]
+	s.hot.put(ticket, name, cached)
+	return target, true, nil
+}
+
+// linkID returns 0 if there is no such link.
+func (t *txn) linkID(domain uint64, code string) link.ID {
+	return link.ID(t.getNumber(codec.TableCodes, codec.ScopedKey(domain, code)))
+}
+
+// find is linkID for a domain that is known by name, and may not exist.
+func (t *txn) find(domain, code string) link.ID {
+	if record := t.domains.named(domain); record != nil {
+		return t.linkID(record.Number, code)
+	}
+	return 0
+}
+
+// row reads the row of a link that an index has named.
+func (t *txn) row(id link.ID) *codec.Row {
+	row := new(codec.Row)
+	if !t.getRecord(codec.TableLinks, codec.LinkKey(id), row) {
+		t.damaged("an index names link %d, which is missing", id)
+	}
+	return row
+}
+
+func (t *txn) idAtEnd(key []byte) link.ID {
+	id, err := codec.IDAtEnd(key)
+	t.fail(err)
+	return id
+}
+
+// link is the row as the rest of the program sees it.
+func (t *txn) link(id link.ID, row *codec.Row) link.Link {
+	l := link.Link{
+		ID: id, Domain: t.domainName(row.Domain), Code: row.Code, Destination: row.Destination, Host: row.Host,
+		Owner: t.subjectName(row.Owner), Title: row.Title, Tags: row.Tags,
+		CreatedAt: row.CreatedAt, ExpiresAt: row.ExpiresAt, Disabled: strongestHold(row),
+		Clicks: row.Clicks, BotClicks: row.BotClicks,
+	}
+	return l
+}
+
+// insert appends a link's row and enters it in the indexes.
+func (t *txn) insert(a *accepted) {
+	t.head.Links++
+	id, row := t.head.Links, &a.row
+	row.Owner = t.internSubject(a.owner)
+	if a.creator != a.owner {
+		row.Creator = t.internSubject(a.creator)
+	}
+	t.putRecord(codec.TableLinks, codec.LinkKey(id), row)
+	t.put(codec.TableCodes, codec.ScopedKey(row.Domain, row.Code), codec.EncodeNumber(uint64(id)))
+	t.put(codec.TableByOwner, ownerEntry(id, row), nil)
+	t.put(codec.TableByHost, hostEntry(t.internHost(row.Host), id, row), nil)
+	if a.key != nil {
+		t.put(codec.TableKeys, a.key, codec.EncodeNumber(uint64(id)))
+	}
+}
+
+// rewrite lets change edit a row, stores it, and keeps indexes and memory in step.
+func (t *txn) rewrite(id link.ID, row *codec.Row, change func()) {
+	before := *row
+	before.Holds = slices.Clone(row.Holds)
+	change()
+	if before.Owner != row.Owner {
+		t.delete(codec.TableByOwner, ownerEntry(id, &before))
+		t.put(codec.TableByOwner, ownerEntry(id, row), nil)
+	}
+	if heldByHost(&before) != heldByHost(row) {
+		host := t.hostNumber(row.Host)
+		t.delete(codec.TableByHost, hostEntry(host, id, &before))
+		t.put(codec.TableByHost, hostEntry(host, id, row), nil)
+	}
+	t.putRecord(codec.TableLinks, codec.LinkKey(id), row)
+	t.touched = append(t.touched, linkName{row.Domain, row.Code})
+}
+
+func ownerEntry(id link.ID, row *codec.Row) []byte {
+	return append(codec.NumberKey(row.Owner), codec.Age(row.CreatedAt, id)...)
+}
+
+func hostEntry(host uint64, id link.ID, row *codec.Row) []byte {
+	return append(codec.HostGroup(host, row.Domain, heldByHost(row)), codec.Age(row.CreatedAt, id)...)
+}
+
+// creator is the number of the subject who created or imported the link.
+func creator(row *codec.Row) uint64 { return cmp.Or(row.Creator, row.Owner) }
+
+// subjectNumber returns 0 for a subject that has never had or made a link.
+func (t *txn) subjectNumber(name string) uint64 {
+	return t.getNumber(codec.TableSubjects, []byte(name))
+}
+
+func (t *txn) subjectName(number uint64) string {
+	name := t.get(codec.TableSubjectNames, codec.NumberKey(number))
+	if name == nil {
+		t.damaged("a link names subject %d, which is missing", number)
+	}
+	return string(name)
+}
+
+func (t *txn) internSubject(name string) uint64 {
+	if number := t.subjectNumber(name); number != 0 {
+		return number
+	}
+	t.head.Subjects++
+	t.put(codec.TableSubjects, []byte(name), codec.EncodeNumber(t.head.Subjects))
+	t.put(codec.TableSubjectNames, codec.NumberKey(t.head.Subjects), []byte(name))
+	return t.head.Subjects
+}

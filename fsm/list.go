@@ -1,0 +1,174 @@
+package fsm
+
+import (
+	"bytes"
+	"encoding/base64"
+	"iter"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/linkraft/linkraft/codec"
+	"github.com/linkraft/linkraft/internal/link"
+)
+
+// maxScanned bounds the records that one page of a filtered list looks at.
+// The page may then be short, even empty, and still have a next.
+const maxScanned = 20000
+
+// LinkQuery selects links. Empty fields select everything.
+type LinkQuery struct {
+	Owner  string
+	Host   string // exactly this host
+	Domain string
+	Status link.Status // at the time Now
+	Now    time.Time
+	Tag    string
+	Text   string // found in the code, destination or title, in any letter case
+	Limit  int
+	Cursor string // the next of the page before
+}
+
+// ListLinks returns a page of links, newest first, and the cursor of the next
+// page if there may be one. With neither an owner nor a host, newest means last
+// stored. A cursor that no page gave is a *link.Refusal.
+func (s *Store) ListLinks(q LinkQuery) (links []link.Link, next string, err error) {
+	below, err := parseCursor(q.Cursor, codec.AgeBytes, len(codec.LinkKey(0)))
+	if err != nil {
+		return nil, "", err
+	}
+	q.Text = strings.ToLower(q.Text)
+	err = s.view(func(t *txn) {
+		domain, owner := t.domains.byName[q.Domain], t.subjectNumber(q.Owner)
+		if domain == nil && q.Domain != "" || owner == 0 && q.Owner != "" {
+			return
+		}
+		p := pager{limit: q.Limit}
+		for place := range t.candidates(q, owner, domain, below) {
+			id := t.idAtEnd(place)
+			row := t.row(id)
+			match := (owner == 0 || row.Owner == owner) && (domain == nil || row.Domain == domain.Number) && q.matches(row)
+			if !p.admit(place, match) {
+				break
+			}
+			if match {
+				links = append(links, t.link(id, row))
+			}
+		}
+		next = p.next
+	})
+	return links, next, err
+}
+
+func (q *LinkQuery) matches(row *codec.Row) bool {
+	contains := func(s string) bool { return strings.Contains(strings.ToLower(s), q.Text) }
+	return (q.Status == "" || q.Status == link.Link{Disabled: strongestHold(row), ExpiresAt: row.ExpiresAt}.Status(q.Now)) &&
+		(q.Tag == "" || slices.Contains(row.Tags, q.Tag)) &&
+		(q.Text == "" || contains(row.Code) || contains(row.Destination) || contains(row.Title))
+}
+
+// candidates yields, from the best index, the places of the links that may match.
+func (t *txn) candidates(q LinkQuery, owner uint64, domain *codec.DomainRecord, below []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		table, groups := codec.TableLinks, [][]byte{nil}
+		if q.Host != "" {
+			table, groups = codec.TableByHost, t.hostGroups(q.Host, domain, func(bool) bool { return true })
+		} else if owner != 0 {
+			table, groups = codec.TableByOwner, [][]byte{codec.NumberKey(owner)}
+		}
+		var sources []records
+		for _, group := range groups {
+			sources = append(sources, func(yield func(place, value []byte) bool) {
+				t.descend(table, group, below)(func(key, value []byte) bool { return yield(key[len(group):], value) })
+			})
+		}
+		merge(sources...)(func(place, _ []byte) bool { return yield(place) })
+	}
+}
+
+// ScanLinks returns up to limit links with IDs above after, in order of ID.
+// Fewer than limit means that there are no more.
+func (s *Store) ScanLinks(after link.ID, limit int) (links []link.Link, err error) {
+	err = s.view(func(t *txn) {
+		for key, value := range t.ascend(codec.TableLinks, nil, codec.LinkKey(after+1)) {
+			var row codec.Row
+			if len(links) >= limit || !t.decode(value, &row) {
+				break
+			}
+			links = append(links, t.link(t.idAtEnd(key), &row))
+		}
+	})
+	return links, err
+}
+
+// merge joins sequences whose keys descend into one.
+func merge(sources ...records) records {
+	if len(sources) == 1 {
+		return sources[0]
+	}
+	type head struct {
+		key, value []byte
+		next       func() ([]byte, []byte, bool)
+	}
+	return func(yield func(key, value []byte) bool) {
+		var heads []*head
+		for _, source := range sources {
+			next, stop := iter.Pull2(faultsAsPanics(source))
+			defer stop()
+			if key, value, ok := next(); ok {
+				heads = append(heads, &head{key, value, next})
+			}
+		}
+		for len(heads) > 0 {
+			h := slices.MaxFunc(heads, func(a, b *head) int { return bytes.Compare(a.key, b.key) })
+			ok := yield(h.key, h.value)
+			if !ok {
+				return
+			}
+			if h.key, h.value, ok = h.next(); !ok {
+				heads = slices.DeleteFunc(heads, func(other *head) bool { return other == h })
+			}
+		}
+	}
+}
+
+// faultsAsPanics does for the goroutine of iter.Pull2 what run does for its own.
+func faultsAsPanics(source records) records {
+	return func(yield func(key, value []byte) bool) {
+		debug.SetPanicOnFault(true)
+		source(yield)
+	}
+}
+
+// pager decides where a page ends.
+type pager struct {
+	limit            int
+	scanned, matched int
+	last             []byte
+	next             string
+}
+
+// admit counts the record at place, or ends the page before it.
+func (p *pager) admit(place []byte, match bool) bool {
+	if match && p.matched >= max(p.limit, 1) || p.scanned >= maxScanned {
+		p.next = base64.RawURLEncoding.EncodeToString(p.last)
+		return false
+	}
+	if p.last, p.scanned = place, p.scanned+1; match {
+		p.matched++
+	}
+	return true
+}
+
+// parseCursor returns the place that a cursor names, which has one of the lengths; nil for none.
+func parseCursor(cursor string, lengths ...int) ([]byte, error) {
+	if cursor == "" {
+		return nil, nil
+	}
+	place, err := base64.RawURLEncoding.DecodeString(cursor)
+	if err != nil || !slices.Contains(lengths, len(place)) {
+		return nil, link.Refuse(link.ReasonField, "cursor: not the next of any page")
+	}
+	return place, nil
+}

@@ -1,0 +1,54 @@
+package fsm
+
+import (
+	"bytes"
+
+	"github.com/linkraft/linkraft/codec"
+)
+
+// maxRecentBytes bounds the keys and values of the results kept for commands
+// that are sent again: about 50,000 single creates, several times what a
+// cluster applies while a proposer is still retrying.
+const maxRecentBytes = 2 << 20
+
+// recall answers a command that must not be executed: with its first result if
+// it is a duplicate, and with Stale if it could be one whose result is forgotten.
+func (t *txn) recall(command codec.Command) (result codec.Result, known bool) {
+	if value := t.get(codec.TableRecent, codec.RecentKey(command)); value != nil {
+		result, err := codec.DecodeResult(value)
+		t.fail(err)
+		return result, true
+	}
+	// Nobody knew a position ahead of the log, and its result would outstay all others.
+	if command.Since < t.head.RecentFloor || command.Since > t.index {
+		return codec.Result{Index: t.index, Stale: true}, true
+	}
+	return codec.Result{}, false
+}
+
+func (t *txn) remember(command codec.Command, result codec.Result) {
+	key, value := codec.RecentKey(command), codec.EncodeResult(result)
+	t.head.RecentBytes += uint64(len(key) + len(value))
+	t.put(codec.TableRecent, key, value)
+}
+
+// forgetResults drops the results with the lowest Since until at most
+// keepBytes remain, and raises the floor above them.
+func (t *txn) forgetResults(keepBytes uint64) {
+	if t.head.RecentBytes <= keepBytes {
+		return
+	}
+	var keys [][]byte
+	for key, value := range t.ascend(codec.TableRecent, nil, nil) {
+		since, err := codec.SinceOfKey(key)
+		t.fail(err)
+		t.head.RecentFloor = max(t.head.RecentFloor, since+1)
+		t.head.RecentBytes -= uint64(len(key) + len(value))
+		if keys = append(keys, bytes.Clone(key)); t.head.RecentBytes <= keepBytes {
+			break
+		}
+	}
+	for _, key := range keys {
+		t.delete(codec.TableRecent, key)
+	}
+}

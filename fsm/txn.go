@@ -1,0 +1,306 @@
+package fsm
+
+import (
+	"bytes"
+	"fmt"
+	"runtime/debug"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/linkraft/linkraft/codec"
+)
+
+// tables lists every table, with how full bbolt leaves a page that it splits:
+// wholly where keys only ascend, half where they are random. Check and Hash
+// cover whatever is listed here.
+var tables = []struct {
+	name codec.Table
+	fill float64
+}{
+	{codec.TableLinks, 1},
+	{codec.TableCodes, 0.5},
+	{codec.TableKeys, 0.5},
+	{codec.TableByOwner, 0.9},
+	{codec.TableByHost, 0.7},
+	{codec.TableHosts, 0.5},
+	{codec.TableSubjects, 0.5},
+	{codec.TableSubjectNames, 0.5},
+	{codec.TableHead, 1},
+	{codec.TableRecent, 0.9},
+	{codec.TableDomains, 0.5},
+	{codec.TableAllowlist, 0.5},
+	{codec.TableBlocklist, 0.5},
+	{codec.TableTokens, 0.5},
+	{codec.TableTokenHashes, 0.5},
+	{codec.TableEvents, 1},
+}
+
+// txn is a transaction over checksummed records. Its first error sticks:
+// afterwards reads find nothing and writes do nothing, and whoever began the
+// transaction discards its work. So the rules need no error paths.
+type txn struct {
+	tx      *bolt.Tx
+	err     error
+	domains *domainSet
+
+	// In a write only.
+	head    codec.Head
+	index   uint64     // of the entry being applied
+	touched []linkName // links whose redirect has changed
+}
+
+// view runs read on the last commit.
+func (s *Store) view(read func(*txn)) error {
+	tx, err := s.beginRead()
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback()
+	t := txn{tx: tx, domains: s.state.Load().domains}
+	return s.noticed(t.run(read))
+}
+
+func (s *Store) beginRead() (*bolt.Tx, error) {
+	s.swap.RLock()
+	defer s.swap.RUnlock()
+	if s.file == nil {
+		return nil, ErrClosed
+	}
+	return s.file.db.Begin(false)
+}
+
+// update runs write and commits it with the head, synced. Only then does it
+// drop stale redirects from memory, and only then publish the position.
+func (s *Store) update(write func(*txn)) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if s.file == nil {
+		return ErrClosed
+	}
+	db, last := s.file.db, s.state.Load()
+	tx, err := db.Begin(true)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback()
+	db.AllocSize = int(min(max(tx.Size()/64, minGrowthBytes), maxGrowthBytes))
+	t := txn{tx: tx, head: last.head, domains: last.domains}
+	err = t.run(func(t *txn) {
+		write(t)
+		t.putRecord(codec.TableHead, []byte(codec.HeadKey), &t.head)
+		if t.err == nil {
+			t.fail(tx.Commit())
+		}
+	})
+	if err != nil {
+		return s.noticed(err)
+	}
+	for _, name := range t.touched {
+		s.hot.forget(name)
+	}
+	s.publish(t.head, t.domains)
+	return nil
+}
+
+// run turns what a bad page causes in bbolt, a panic or a fault, into an error.
+func (t *txn) run(work func(*txn)) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			t.fail(damageFrom(cause))
+		}
+		err = t.err
+	}()
+	work(t)
+	return nil
+}
+
+func (t *txn) fail(err error) {
+	if t.err == nil {
+		t.err = err
+	}
+}
+
+func (t *txn) damaged(format string, args ...any) {
+	t.fail(fmt.Errorf("%w: %s", ErrDamaged, fmt.Sprintf(format, args...)))
+}
+
+// bucket returns nil once the transaction has failed.
+func (t *txn) bucket(name codec.Table) *bolt.Bucket {
+	if t.err != nil {
+		return nil
+	}
+	b := t.tx.Bucket([]byte(name))
+	if b == nil {
+		t.damaged("table %s is missing", name)
+	}
+	return b
+}
+
+// unseal returns a value that is not nil unless the record is damaged.
+func (t *txn) unseal(table codec.Table, key, record []byte) []byte {
+	value, err := codec.Unseal(table, key, record)
+	t.fail(err)
+	return value
+}
+
+// get returns the value under key, or nil. It is valid until the transaction ends.
+func (t *txn) get(table codec.Table, key []byte) []byte {
+	b := t.bucket(table)
+	if b == nil {
+		return nil
+	}
+	cursor := b.Cursor()
+	next, record := cursor.Seek(key)
+	if next != nil && bytes.Equal(next, key) {
+		return t.unseal(table, next, record)
+	}
+	// A damaged key must not pass for an absent one. A search that it misled
+	// ends beside it, or between two keys that do not enclose the one sought.
+	if next != nil {
+		t.unseal(table, next, record)
+	}
+	previous, record := stepBack(cursor, next)
+	if previous != nil {
+		t.unseal(table, previous, record)
+	}
+	if next != nil && bytes.Compare(next, key) < 0 || previous != nil && bytes.Compare(previous, key) >= 0 {
+		t.damaged("table %s is out of order", table)
+	}
+	return nil
+}
+
+// stepBack moves to the record before the one that Seek found, if it found one.
+func stepBack(cursor *bolt.Cursor, found []byte) (key, record []byte) {
+	if found == nil {
+		return cursor.Last()
+	}
+	return cursor.Prev()
+}
+
+func (t *txn) getRecord(table codec.Table, key []byte, into codec.Record) bool {
+	value := t.get(table, key)
+	return value != nil && t.decode(value, into)
+}
+
+func (t *txn) decode(value []byte, into codec.Record) bool {
+	t.fail(codec.DecodeRecord(value, into))
+	return t.err == nil
+}
+
+// getNumber returns 0 if there is no such record.
+func (t *txn) getNumber(table codec.Table, key []byte) uint64 {
+	if value := t.get(table, key); value != nil {
+		return t.number(value)
+	}
+	return 0
+}
+
+func (t *txn) number(value []byte) uint64 {
+	n, err := codec.DecodeNumber(value)
+	t.fail(err)
+	return n
+}
+
+func (t *txn) writable(name codec.Table) *bolt.Bucket {
+	b := t.bucket(name)
+	for _, table := range tables {
+		if b != nil && table.name == name {
+			b.FillPercent = table.fill
+			break
+		}
+	}
+	return b
+}
+
+// put stores value, which it keeps and appends to.
+func (t *txn) put(table codec.Table, key, value []byte) {
+	if b := t.writable(table); b != nil {
+		t.fail(b.Put(key, codec.Seal(table, key, value)))
+	}
+}
+
+func (t *txn) putRecord(table codec.Table, key []byte, record codec.Record) {
+	t.put(table, key, codec.EncodeRecord(record))
+}
+
+func (t *txn) delete(table codec.Table, key []byte) {
+	if b := t.writable(table); b != nil {
+		t.fail(b.Delete(key))
+	}
+}
+
+// records is a sequence of keys and values. The table must not be written to
+// until the loop over it has ended.
+type records = func(yield func(key, value []byte) bool)
+
+// ascend yields the records that have the prefix, from the key from if that is not nil.
+func (t *txn) ascend(table codec.Table, prefix, from []byte) records {
+	return func(yield func(key, value []byte) bool) {
+		if b := t.bucket(table); b != nil {
+			if from == nil {
+				from = prefix
+			}
+			cursor := b.Cursor()
+			key, record := cursor.Seek(from)
+			t.walk(table, prefix, key, record, cursor.Next, yield)
+		}
+	}
+}
+
+// descend yields, last first, the records that have the prefix and whose key
+// after the prefix is less than below. A nil below means all of them.
+func (t *txn) descend(table codec.Table, prefix, below []byte) records {
+	return func(yield func(key, value []byte) bool) {
+		if b := t.bucket(table); b != nil {
+			if below == nil {
+				below = bytes.Repeat([]byte{0xff}, 32)
+			}
+			cursor := b.Cursor()
+			found, _ := cursor.Seek(append(bytes.Clone(prefix), below...))
+			key, record := stepBack(cursor, found)
+			t.walk(table, prefix, key, record, cursor.Prev, yield)
+		}
+	}
+}
+
+func (t *txn) walk(table codec.Table, prefix, key, record []byte, step func() ([]byte, []byte), yield func(key, value []byte) bool) {
+	for ; key != nil; key, record = step() {
+		value := t.unseal(table, key, record)
+		if t.err != nil || !bytes.HasPrefix(key, prefix) || !yield(key, value) {
+			return
+		}
+	}
+}
+
+// hasAny reports whether any key has the prefix.
+func (t *txn) hasAny(table codec.Table, prefix []byte) bool {
+	for range t.ascend(table, prefix, nil) {
+		return true
+	}
+	return false
+}
+
+func (t *txn) loadHead() (head codec.Head) {
+	if !t.getRecord(codec.TableHead, []byte(codec.HeadKey), &head) {
+		t.damaged("the file has no head record")
+	}
+	return head
+}
+
+// loadState reads what a Store keeps in memory, and refuses a file that is too new.
+func (t *txn) loadState() *state {
+	loaded := &state{head: t.loadHead(), replaced: make(chan struct{})}
+	if loaded.head.Level > codec.Level {
+		t.fail(levelTooNew(loaded.head.Level))
+	}
+	for _, table := range tables {
+		t.bucket(table.name)
+	}
+	loaded.domains = t.loadDomains()
+	return loaded
+}
+
+func levelTooNew(level uint32) error {
+	return fmt.Errorf("%w: format level %d, and this build supports up to %d", ErrTooNew, level, codec.Level)
+}
