@@ -111,6 +111,10 @@ func (t *txn) execute(op codec.Op) codec.Result {
 		return refused(t.createToken(op))
 	case *codec.RevokeToken:
 		return refused(t.revokeToken(op))
+	case *codec.AddClicks:
+		return t.addClicks(op)
+	case *codec.AgeClicks:
+		return t.ageClicks(op)
 	case *codec.RecordEvent:
 		t.audit(op.Origin, link.Event{Action: op.Action, Target: op.Target, Detail: op.Detail})
 		return codec.Result{}

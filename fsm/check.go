@@ -29,6 +29,7 @@ func Check(path string) (Report, error) {
 		c := checker{txn: t, seed: maphash.MakeSeed(), counts: map[codec.Table]uint64{}, sums: map[codec.Table]uint64{}}
 		c.domains, c.head = t.loadDomains(), head
 		c.checkTables()
+		t.checkClicks()
 		report = Report{
 			Position: head.Position, Level: head.Level, Bytes: t.tx.Size(),
 			Links: c.counts[codec.TableLinks], Domains: c.counts[codec.TableDomains], Tokens: c.counts[codec.TableTokens],

@@ -84,6 +84,7 @@ func (t *txn) link(id link.ID, row *codec.Row) link.Link {
 		CreatedAt: row.CreatedAt, ExpiresAt: row.ExpiresAt, Disabled: strongestHold(row),
 		Clicks: row.Clicks, BotClicks: row.BotClicks,
 	}
+	t.addCountedClicks(&l)
 	return l
 }
 

@@ -33,6 +33,12 @@ var tables = []struct {
 	{codec.TableTokens, 0.5},
 	{codec.TableTokenHashes, 0.5},
 	{codec.TableEvents, 1},
+	{codec.TableClickPending, 0.7},
+	{codec.TableClickTallies, 0.7},
+	{codec.TableClickPeriods, 0.9},
+	{codec.TableClickAges, 0.9},
+	{codec.TableClickMarks, 0.5},
+	{codec.TableClickState, 1},
 }
 
 // txn is a transaction over checksummed records. Its first error sticks:
@@ -42,6 +48,7 @@ type txn struct {
 	tx      *bolt.Tx
 	err     error
 	domains *domainSet
+	clicks  *clickTables // made on first use
 
 	// In a write only.
 	head    codec.Head

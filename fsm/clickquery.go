@@ -1,0 +1,83 @@
+package fsm
+
+import (
+	"github.com/linkraft/linkraft/codec"
+	"github.com/linkraft/linkraft/internal/link"
+)
+
+// Clicks reads the tally of a link that exists, and its counts in the periods of
+// spans. The totals include imported clicks, which are in no period.
+func (s *Store) Clicks(id link.ID, spans []link.ClickSpan) (history link.ClickHistory, err error) {
+	err = s.view(func(t *txn) {
+		c, row := t.clickTables(), t.row(id)
+		t.fail(c.coder.Tally(&history.ClickTally, c.cell(codec.TableClickTallies, nil, id).Value))
+		history.ClickCount.Add(link.ClickCount{Clicks: row.Clicks, Bots: row.BotClicks})
+		pending := c.pendingOf(id)
+		for _, row := range pending {
+			history.Add(row)
+		}
+		history.Rank()
+		for _, span := range spans {
+			history.Periods = append(history.Periods, c.periods(id, span, pending))
+		}
+	})
+	return history, err
+}
+
+func (c *clickTables) periods(id link.ID, span link.ClickSpan, pending []link.ClickRow) []link.ClickCount {
+	counts := make([]link.ClickCount, span.End-span.First)
+	for i := range counts {
+		prefix := codec.PeriodKey(span.Step, span.First+uint32(i))
+		counts[i] = c.count(c.cell(codec.TableClickPeriods, prefix, id).Value)
+	}
+	for _, row := range pending {
+		if period := row.Minute / span.Step.Minutes(); span.First <= period && period < span.End {
+			counts[period-span.First].Add(row.ClickCount)
+		}
+	}
+	return counts
+}
+
+func (c *clickTables) pendingOf(id link.ID) []link.ClickRow {
+	return c.pendingRows(nil, c.cell(codec.TableClickPending, nil, id))
+}
+
+// addCountedClicks adds to the clicks that a link was imported with.
+func (t *txn) addCountedClicks(l *link.Link) {
+	c := t.clickTables()
+	total := c.count(c.cell(codec.TableClickTallies, nil, l.ID).Value)
+	for _, row := range c.pendingOf(l.ID) {
+		total.Add(row.ClickCount)
+	}
+	l.Clicks += total.Clicks
+	l.BotClicks += total.Bots
+}
+
+// checkClicks verifies that the tallies and the days, both kept for ever, hold
+// the same clicks, and that the state counts what there is.
+func (t *txn) checkClicks() {
+	c := t.clickTables()
+	var tallies, days link.ClickCount
+	var pending, marks uint64
+	c.eachCell(codec.TableClickTallies, nil, func(cell codec.ClickCell) { tallies.Add(c.count(cell.Value)) })
+	c.eachCell(codec.TableClickPeriods, codec.StepKey(link.Day), func(cell codec.ClickCell) { days.Add(c.count(cell.Value)) })
+	c.eachCell(codec.TableClickPending, nil, func(cell codec.ClickCell) { pending += uint64(len(c.pendingRows(nil, cell))) })
+	for range c.ascend(codec.TableClickMarks, nil, nil) {
+		marks++
+	}
+	if tallies != days {
+		t.damaged("the links' tallies hold %d clicks, and their days %d", tallies.Clicks, days.Clicks)
+	}
+	if state := c.loadState(); state.Pending != pending || state.Marks != marks {
+		t.damaged("table %s does not agree with the other tables of clicks", codec.TableClickState)
+	}
+}
+
+func (c *clickTables) eachCell(table codec.Table, prefix []byte, visit func(codec.ClickCell)) {
+	for key, value := range c.ascend(table, prefix, nil) {
+		c.unpack(key, value)
+		for _, cell := range c.cells {
+			visit(cell)
+		}
+	}
+}

@@ -1,0 +1,209 @@
+package fsm
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/linkraft/linkraft/codec"
+	"github.com/linkraft/linkraft/internal/link"
+)
+
+// A click belongs in four places: its link's tally, a minute, an hour and a
+// day. Writing a batch of scattered links there would dirty a few pages for each
+// row. So rows first join a small table of pending rows, which queries read too,
+// and each batch folds a share of that table into the large ones. The share is a
+// run of neighbouring links, taken at a hand that goes round and round: it
+// touches few pages, however many links there are.
+const (
+	foldShare = 48 // a batch folds one pending row in so many, which bounds the table at as many batches
+	// A link with so many rows in one batch is worth its own pages, and would bloat its pending cell.
+	directRows = 16
+	// maxClickMarks is how many boots are remembered. Each start of a node that counts a click uses one.
+	maxClickMarks = 1024
+)
+
+// clickTables are the click tables within one transaction.
+type clickTables struct {
+	chunks
+	coder codec.ClickCoder
+	state codec.ClickState // loaded only for a write
+}
+
+// changeClicks runs change between loading and storing the tables' state.
+func (t *txn) changeClicks(change func(*clickTables) codec.Result) codec.Result {
+	c := t.clickTables()
+	before := c.loadState()
+	result := change(c)
+	if c.state != before {
+		t.putRecord(codec.TableClickState, []byte(codec.ClickStateKey), &c.state)
+	}
+	return result
+}
+
+func (t *txn) clickTables() *clickTables {
+	if t.clicks == nil {
+		t.clicks = &clickTables{chunks: chunks{txn: t}}
+	}
+	return t.clicks
+}
+
+func (c *clickTables) loadState() codec.ClickState {
+	c.state = codec.ClickState{}
+	c.getRecord(codec.TableClickState, []byte(codec.ClickStateKey), &c.state)
+	return c.state
+}
+
+func (t *txn) addClicks(op *codec.AddClicks) codec.Result {
+	if len(op.Rows) > link.MaxClickBatchRows {
+		return refused(link.Refuse(link.ReasonTooLarge, "a batch of clicks takes at most %d rows", link.MaxClickBatchRows))
+	}
+	return t.changeClicks(func(c *clickTables) (result codec.Result) {
+		isNew, refusal := c.advanceMark(op.ClickBatch)
+		if !isNew {
+			return refused(refusal)
+		}
+		sortByLink(op.Rows)
+		var direct []link.ClickRow
+		pending := make([]link.ClickRow, 0, len(op.Rows))
+		for rest := op.Rows; len(rest) > 0; {
+			var own []link.ClickRow
+			if own, rest = cutLink(rest); len(own) >= directRows {
+				direct = append(direct, own...)
+			} else {
+				pending = append(pending, own...)
+			}
+		}
+		c.addPending(pending)
+		c.fold(c.takePending(direct))
+		for _, row := range op.Rows {
+			result.Count += row.Clicks
+		}
+		return result
+	})
+}
+
+// advanceMark reports whether the batch has yet to be counted, and notes that it now is.
+//
+// A batch that was counted has a mark with an Index above its Since. So if that
+// mark has been forgotten, Since is below the horizon; and a batch with no mark
+// and a later Since is certainly new.
+func (c *clickTables) advanceMark(batch link.ClickBatch) (isNew bool, _ *link.Refusal) {
+	var mark codec.ClickMark
+	switch known := c.getRecord(codec.TableClickMarks, batch.Boot[:], &mark); {
+	case known && batch.Number <= mark.Number:
+		return false, nil
+	case !known && batch.Since < c.state.Horizon:
+		return false, link.Refuse(link.ReasonConflict, "too old to tell whether these clicks were counted")
+	case !known:
+		if c.state.Marks >= maxClickMarks {
+			c.forgetOldestMark()
+		}
+		c.state.Marks++
+	}
+	c.putRecord(codec.TableClickMarks, bytes.Clone(batch.Boot[:]), &codec.ClickMark{Number: batch.Number, Index: c.index})
+	return true, nil
+}
+
+func (c *clickTables) forgetOldestMark() {
+	var boot []byte
+	var oldest uint64
+	for key, value := range c.ascend(codec.TableClickMarks, nil, nil) {
+		var mark codec.ClickMark
+		if c.decode(value, &mark) && (boot == nil || mark.Index < oldest) {
+			boot, oldest = bytes.Clone(key), mark.Index
+		}
+	}
+	c.delete(codec.TableClickMarks, boot)
+	c.state.Horizon = max(c.state.Horizon, oldest)
+	c.state.Marks--
+}
+
+func (c *clickTables) addPending(rows []link.ClickRow) {
+	c.state.Pending += uint64(len(rows))
+	c.update(codec.TableClickPending, nil, rows, func(buf, old []byte, rows []link.ClickRow) []byte {
+		return c.coder.AppendRows(append(buf, old...), rows)
+	})
+}
+
+// takePending removes a share of the pending rows, in whole chunks from the
+// hand on, and appends them to rows.
+func (c *clickTables) takePending(rows []link.ClickRow) []link.ClickRow {
+	leave := c.state.Pending - (c.state.Pending+foldShare-1)/foldShare
+	for c.state.Pending > leave && c.err == nil {
+		bound := c.load(codec.TableClickPending, nil, c.state.Hand)
+		if len(c.cells) == 0 && c.state.Hand == 0 {
+			c.damaged("%d pending rows of clicks are missing", c.state.Pending)
+		}
+		had := len(rows)
+		for _, cell := range c.cells {
+			rows = c.pendingRows(rows, cell)
+		}
+		c.state.Pending -= uint64(len(rows) - had)
+		c.delete(codec.TableClickPending, codec.ChunkKey(nil, bound))
+		c.state.Hand = bound + 1 // after the last bound comes 0
+	}
+	return rows
+}
+
+func (c *clickTables) pendingRows(rows []link.ClickRow, cell codec.ClickCell) []link.ClickRow {
+	rows, err := c.coder.Rows(rows, cell)
+	c.fail(err)
+	return rows
+}
+
+// fold adds rows to their links' tallies and periods.
+func (c *clickTables) fold(rows []link.ClickRow) {
+	sortByLink(rows)
+	var tally link.ClickTally
+	c.update(codec.TableClickTallies, nil, rows, func(buf, old []byte, rows []link.ClickRow) []byte {
+		c.fail(c.coder.Tally(&tally, old))
+		for _, row := range rows {
+			tally.Add(row)
+		}
+		return c.coder.AppendTally(buf, &tally)
+	})
+	// Coarsest first: each step then only splits the runs of the one before.
+	for _, step := range slices.Backward(link.Steps()) {
+		byPeriod := func(a, b link.ClickRow) int { return cmp.Compare(a.Minute/step.Minutes(), b.Minute/step.Minutes()) }
+		if !slices.IsSortedFunc(rows, byPeriod) {
+			slices.SortFunc(rows, func(a, b link.ClickRow) int { return cmp.Or(byPeriod(a, b), cmp.Compare(a.Link, b.Link)) })
+		}
+		for rest := rows; len(rest) > 0; {
+			n := 1
+			for n < len(rest) && byPeriod(rest[0], rest[n]) == 0 {
+				n++
+			}
+			c.addToPeriod(step, rest[0].Minute/step.Minutes(), rest[:n])
+			rest = rest[n:]
+		}
+	}
+}
+
+func (c *clickTables) addToPeriod(step link.Step, period uint32, rows []link.ClickRow) {
+	key := codec.PeriodKey(step, period)
+	c.update(codec.TableClickPeriods, key, rows, func(buf, old []byte, rows []link.ClickRow) []byte {
+		count := c.count(old)
+		for _, row := range rows {
+			count.Add(row.ClickCount)
+		}
+		return c.coder.AppendCount(buf, count)
+	})
+	if step.Kept() > 0 {
+		c.noteWritten(key)
+	}
+}
+
+func (c *clickTables) count(value []byte) link.ClickCount {
+	count, err := c.coder.Count(value)
+	c.fail(err)
+	return count
+}
+
+// sortByLink is stable, since the order of a link's rows decides which referrers it keeps.
+func sortByLink(rows []link.ClickRow) {
+	byLink := func(a, b link.ClickRow) int { return cmp.Compare(a.Link, b.Link) }
+	if !slices.IsSortedFunc(rows, byLink) {
+		slices.SortStableFunc(rows, byLink)
+	}
+}
