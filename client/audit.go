@@ -13,6 +13,8 @@ type AuditEvent struct {
 	Actor  string    `json:"actor"`
 	Action string    `json:"action"`
 	Target string    `json:"target"`
+	Domain string    `json:"domain,omitempty"`
+	Detail string    `json:"detail,omitempty"`
 }
 
 // AuditQuery chooses events. The zero value means all.

@@ -37,6 +37,7 @@ func (c *Client) DeleteAllowedHost(ctx context.Context, host string) error {
 type BlockedHost struct {
 	Host    string    `json:"host"`
 	Allow   bool      `json:"allow"` // an exception: the host is allowed whatever the feeds say
+	Reason  string    `json:"reason,omitempty"`
 	AddedBy string    `json:"addedBy"`
 	AddedAt time.Time `json:"addedAt"`
 }
@@ -50,7 +51,7 @@ func (c *Client) Blocklist(ctx context.Context) ([]BlockedHost, error) {
 // PutBlockedHost blocks entry.Host and disables its links or, with entry.Allow, exempts it from the feeds.
 func (c *Client) PutBlockedHost(ctx context.Context, entry BlockedHost) (BlockedHost, error) {
 	return call[BlockedHost](ctx, c, request{method: http.MethodPut, path: "/v1/blocklist/" + url.PathEscape(entry.Host),
-		body: map[string]bool{"allow": entry.Allow}})
+		body: map[string]any{"allow": entry.Allow, "reason": entry.Reason}})
 }
 
 // DeleteBlockedHost removes an entry. Its links stay disabled until [Client.EnableHost].

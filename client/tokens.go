@@ -23,7 +23,7 @@ type NewToken struct {
 	Subject     string    `json:"subject"`
 	Roles       []string  `json:"roles,omitempty"`
 	ExpiresAt   time.Time `json:"expiresAt,omitzero"`
-	CreateLimit *int      `json:"createLimit,omitempty"` // creates a second, instead of the node's limit
+	CreateLimit *float64  `json:"createLimit,omitempty"` // creates a second, instead of the node's limit
 }
 
 // Token describes an API token.
@@ -32,10 +32,9 @@ type Token struct {
 	Secret      string    `json:"token,omitempty"` // set by CreateToken only: it cannot be read again
 	Subject     string    `json:"subject"`
 	Roles       []string  `json:"roles"`
-	CreateLimit *int      `json:"createLimit,omitempty"`
+	CreateLimit *float64  `json:"createLimit,omitempty"`
 	CreatedAt   time.Time `json:"createdAt,omitzero"`
 	ExpiresAt   time.Time `json:"expiresAt,omitzero"`
-	RevokedAt   time.Time `json:"revokedAt,omitzero"`
 }
 
 // CreateToken makes a token. Unlike other calls it is not repeated once it may

@@ -29,6 +29,7 @@ type Record struct {
 	DisabledAt     time.Time `json:"disabledAt,omitzero"`
 	DisabledBy     string    `json:"disabledBy,omitempty"`
 	DisabledReason string    `json:"disabledReason,omitempty"`
+	DisabledCause  string    `json:"disabledCause,omitempty"` // "owner", "host", "blocklist" or "trust": it decides who may enable
 }
 
 // The values of [ImportResult.Outcome].

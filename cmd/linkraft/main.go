@@ -32,6 +32,27 @@ type cli struct {
 
 	Demo   demoCmd   `cmd:"" group:"run" help:"Run a three-node cluster on this machine, to try things out."`
 	Keygen keygenCmd `cmd:"" group:"run" help:"Print a new secret, fit for --secret-file or --admin-token-file."`
+
+	Create  createCmd  `cmd:"" group:"links" help:"Make a link and print its short URL."`
+	Show    showCmd    `cmd:"" group:"links" help:"Show a link."`
+	List    listCmd    `cmd:"" group:"links" help:"List links, newest first."`
+	Edit    editCmd    `cmd:"" group:"links" help:"Change a link's expiry, title, tags or owner."`
+	Disable disableCmd `cmd:"" group:"links" help:"Stop a link from redirecting."`
+	Enable  enableCmd  `cmd:"" group:"links" help:"Undo a disable."`
+	Stats   statsCmd   `cmd:"" group:"links" help:"Chart a link's clicks."`
+	Whoami  whoamiCmd  `cmd:"" group:"links" help:"Show whom your token stands for."`
+
+	Import    importCmd    `cmd:"" group:"admin" help:"Bring in links from another shortener or a spreadsheet."`
+	Export    exportCmd    `cmd:"" group:"admin" help:"Write every link to standard output."`
+	Token     tokenCmd     `cmd:"" group:"admin" help:"Make, list and revoke API tokens."`
+	Domain    domainCmd    `cmd:"" group:"admin" help:"Make, list and remove domains."`
+	Allowlist allowlistCmd `cmd:"" group:"admin" help:"Approve the hosts that links may lead to."`
+	Blocklist blocklistCmd `cmd:"" group:"admin" help:"Block the hosts that links must not lead to."`
+	Host      hostCmd      `cmd:"" group:"admin" help:"Disable or enable all links to a host."`
+	Audit     auditCmd     `cmd:"" group:"admin" help:"Show who changed what."`
+
+	Completion completionCmd `cmd:"" help:"Print a script that completes commands in your shell."`
+	Complete   completeCmd   `cmd:"" hidden:""`
 }
 
 // streams are a command's standard input, output and error.
@@ -68,7 +89,7 @@ func run(ctx context.Context, args []string, std *streams) int {
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
-	command, err := newParser(std).Parse(args)
+	command, err := newParser(std).Parse(hoistRemoteFlags(args))
 	if err != nil {
 		fmt.Fprintf(std.err, "linkraft: %v (see --help)\n", err)
 		return exitUsage
@@ -77,6 +98,7 @@ func run(ctx context.Context, args []string, std *streams) int {
 	if err = command.Run(std); err == nil {
 		return 0
 	}
+	err = explain(err)
 	fmt.Fprintf(std.err, "linkraft: %v\n", err)
 	var coder kong.ExitCoder
 	if errors.As(err, &coder) {

@@ -34,9 +34,18 @@ type dateReader struct {
 	order    DateOrder
 }
 
-// ParseExpiry reads a time as an import does. A day without a time lasts to its end.
-func ParseExpiry(s string, location *time.Location) (time.Time, error) {
-	at, err := dateReader{location: location}.end(s)
+// ParseStart reads a time as an import reads a creation time: a bare day is its first moment.
+func ParseStart(s string, location *time.Location) (time.Time, error) {
+	return parseTime(s, dateReader{location: location}.start)
+}
+
+// ParseEnd reads a time as an import reads an expiry: a bare day is included.
+func ParseEnd(s string, location *time.Location) (time.Time, error) {
+	return parseTime(s, dateReader{location: location}.end)
+}
+
+func parseTime(s string, read func(string) (time.Time, error)) (time.Time, error) {
+	at, err := read(s)
 	if err == nil && at.IsZero() {
 		err = errNoDate
 	}
@@ -46,11 +55,8 @@ func ParseExpiry(s string, location *time.Location) (time.Time, error) {
 	return at, nil
 }
 
-// start reads a time at which something began: a bare day is its first moment.
 func (d dateReader) start(cell string) (time.Time, error) { return d.read(cell, 0) }
-
-// end reads a time at which something ends: a bare day is included.
-func (d dateReader) end(cell string) (time.Time, error) { return d.read(cell, 1) }
+func (d dateReader) end(cell string) (time.Time, error)   { return d.read(cell, 1) }
 
 func (d dateReader) read(cell string, daysToAdd int) (time.Time, error) {
 	at, err := time.Parse(time.RFC3339, cell)

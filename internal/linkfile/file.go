@@ -53,6 +53,14 @@ type Row struct {
 	cells  []string
 }
 
+// Size is about the number of bytes of text in the row.
+func (r Row) Size() (size int) {
+	for _, cell := range r.cells {
+		size += len(cell)
+	}
+	return size
+}
+
 // Options settle what a file leaves open. The zero value guesses nothing.
 type Options struct {
 	Location  *time.Location    // of times without an offset; nil is UTC

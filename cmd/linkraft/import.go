@@ -1,0 +1,157 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"slices"
+
+	"github.com/linkraft/linkraft/client"
+	"github.com/linkraft/linkraft/internal/link"
+	"github.com/linkraft/linkraft/internal/linkfile"
+)
+
+// importPatience multiplies --retry-time once rows are on their way: a long import should outlast a restart.
+const importPatience = 8
+
+type importCmd struct {
+	remote
+	File      string            `arg:"" optional:"" default:"-" help:"The file; standard input if it is - or left out."`
+	DryRun    bool              `help:"Show how the columns are read and what would happen, and write nothing."`
+	Domain    string            `placeholder:"NAME" help:"Put every link into this domain. Otherwise a link goes to the domain that the file names, if it exists here, or to default."`
+	Owner     string            `placeholder:"SUBJECT" help:"The owner of rows that name none (default: you)."`
+	Timezone  string            `default:"UTC" placeholder:"ZONE" help:"The zone of times without an offset, such as Europe/Berlin (default: ${default})."`
+	Rejects   string            `placeholder:"FILE" help:"Write refused rows to this CSV file, to mend and import."`
+	DateOrder string            `enum:",dmy,mdy" default:"" placeholder:"dmy|mdy" help:"Whether 01/02/2024 has the day or the month first, if the file does not show it."`
+	Column    map[string]string `mapsep:"none" placeholder:"MEANING=NAME" help:"Say what a column holds, as in code=Ref; repeatable. With no name, nothing has that meaning."`
+	Encoding  string            `placeholder:"NAME" help:"The file's encoding, if it is not Unicode or Windows-1252."`
+}
+
+func (*importCmd) Help() string {
+	return `Reads CSV, JSON or JSON Lines from Linkraft, Shlink, YOURLS, Bitly, Dub, Kutt, golink, Sink, Rebrandly, Short.io or a spreadsheet. Codes are for ever, so look at a dry run first. Running an import again adds nothing twice.
+
+Examples:
+
+	linkraft import --dry-run shlink.csv
+	linkraft import yourls.csv --timezone Europe/Paris --rejects refused.csv
+	gunzip < links.jsonl.gz | linkraft import --domain go.example`
+}
+
+func (cmd *importCmd) Run(ctx context.Context, std *streams) error {
+	zone, err := loadZone(cmd.Timezone)
+	if err != nil {
+		return err
+	}
+	c, err := cmd.connect()
+	if err != nil {
+		return err
+	}
+	input, info, err := cmd.openInput(ctx, std)
+	if err != nil {
+		return err
+	}
+	defer input.Close()
+	file, err := linkfile.Open(interruptible{ctx, input}, info.Size(),
+		linkfile.Options{Location: zone, DateOrder: linkfile.DateOrder(cmd.DateOrder), Encoding: cmd.Encoding, Columns: cmd.Column})
+	if err != nil {
+		return fmt.Errorf("nothing was imported: %w", err)
+	}
+	job := &importJob{importCmd: cmd, file: file}
+	if job.domains, err = cmd.placeDomains(ctx, c, file); err != nil {
+		return err
+	}
+	if job.client, err = cmd.connect(client.WithRetryTime(importPatience * cmd.RetryTime)); err != nil {
+		return err
+	}
+	if job.report, err = newImportReport(cmd, std, file, info); err != nil {
+		return err
+	}
+	job.report.begin(job.domains)
+	return job.report.end(job.run(ctx))
+}
+
+// openInput returns the input as a regular file, which can be read more than once.
+func (cmd *importCmd) openInput(ctx context.Context, std *streams) (*os.File, os.FileInfo, error) {
+	stream := std.in
+	if cmd.File != "-" {
+		file, err := os.Open(cmd.File)
+		if err != nil {
+			return nil, nil, err
+		}
+		info, err := file.Stat()
+		if err == nil && info.Mode().IsRegular() {
+			return file, info, nil
+		}
+		defer file.Close()
+		stream = file
+	} else if isTerminal(stream) {
+		return nil, nil, usageError("name a file to import, or pipe one in")
+	}
+	return spool(ctx, stream)
+}
+
+// spool copies a stream into a temporary file that has no name, so that nothing is left behind.
+func spool(ctx context.Context, stream io.Reader) (*os.File, os.FileInfo, error) {
+	file, err := os.CreateTemp("", "linkraft-import-")
+	if err != nil {
+		return nil, nil, fmt.Errorf("keep a copy of the input: %w; set TMPDIR to a directory with room", err)
+	}
+	defer context.AfterFunc(ctx, func() { file.Close() })()
+	var info os.FileInfo
+	if err = os.Remove(file.Name()); err == nil {
+		_, err = io.Copy(file, stream)
+	}
+	if err == nil {
+		info, err = file.Stat()
+	}
+	if err != nil {
+		file.Close()
+		return nil, nil, fmt.Errorf("read the input: %w", cmp.Or(ctx.Err(), err))
+	}
+	return file, info, nil
+}
+
+// interruptible lets Ctrl-C end the survey of a large file.
+type interruptible struct {
+	ctx  context.Context
+	file io.ReaderAt
+}
+
+func (r interruptible) ReadAt(p []byte, offset int64) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return r.file.ReadAt(p, offset)
+}
+
+// placeDomains maps each domain that the file names, and "" for rows that name none, to a domain here.
+func (cmd *importCmd) placeDomains(ctx context.Context, c *client.Client, file *linkfile.File) (map[string]string, error) {
+	domains, err := c.Domains(ctx)
+	if err != nil {
+		return nil, err
+	}
+	byHost := map[string]string{}
+	for _, d := range domains {
+		base, _ := url.Parse(d.BaseURL)
+		for _, host := range append(d.Hosts, d.Name, cmp.Or(base, &url.URL{}).Hostname()) {
+			byHost[host] = d.Name
+		}
+	}
+	delete(byHost, "")
+	lookUp := func(host string) string {
+		clean, _ := link.CleanHost(host)
+		return byHost[clean]
+	}
+	forced := lookUp(cmd.Domain)
+	if cmd.Domain != "" && forced == "" {
+		return nil, exitError{exitNotFound, fmt.Errorf("there is no domain %q; make it with: linkraft domain set %[1]s", cmd.Domain)}
+	}
+	placed := map[string]string{}
+	for _, named := range append(slices.Clone(file.Domains), "") {
+		placed[named] = cmp.Or(forced, lookUp(named), link.DefaultDomain)
+	}
+	return placed, nil
+}

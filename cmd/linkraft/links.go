@@ -1,0 +1,250 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/linkraft/linkraft/client"
+)
+
+type createCmd struct {
+	inDomain
+	Destination    string   `arg:"" name:"url" help:"Where the link leads."`
+	Alias          string   `help:"The code to use instead of a random one."`
+	Expires        string   `placeholder:"WHEN" help:"A span like 12h or 7d, a last day like 2030-06-30 (UTC), or an RFC 3339 time."`
+	Title          string   `help:"A title, to find the link by."`
+	Tag            []string `help:"A tag; repeat it, or separate with commas."`
+	IdempotencyKey string   `placeholder:"KEY" help:"With the same key, running the command again prints the same link."`
+}
+
+func (*createCmd) Help() string {
+	return `Examples:
+
+	linkraft create https://example.org/a/long/address
+	linkraft create https://example.org/sale --alias spring-sale --expires 7d --tag print`
+}
+
+func (cmd *createCmd) Run(ctx context.Context, std *streams) error {
+	expiresAt, err := parseExpiry(cmd.Expires)
+	if err != nil {
+		return err
+	}
+	c, err := cmd.connect()
+	if err != nil {
+		return err
+	}
+	created, err := c.Create(ctx, client.NewLink{Destination: cmd.Destination, Alias: cmd.Alias, ExpiresAt: expiresAt,
+		Title: cmd.Title, Tags: cmd.Tag, IdempotencyKey: cmd.IdempotencyKey})
+	if err != nil {
+		return err
+	}
+	return cmd.printDone(std, created.Link, "%s", created.ShortURL)
+}
+
+// oneLink is embedded in the commands that concern one link.
+type oneLink struct {
+	inDomain
+	Code string `arg:"" help:"The link's code, or its short URL."`
+}
+
+// find returns a client for the link's domain, and the link's code.
+func (l *oneLink) find(ctx context.Context) (*client.Client, string, error) {
+	c, err := l.connect()
+	if err != nil {
+		return nil, "", err
+	}
+	u, err := url.Parse(l.Code)
+	if err != nil || u.Host == "" {
+		return c, l.Code, nil
+	}
+	// The base URL may have a path, and the host may belong to any domain:
+	// only a link that has this very short URL is the one meant.
+	for _, domain := range []string{l.Domain, u.Hostname()} {
+		for _, code, more := strings.Cut(u.Path, "/"); more && code != ""; _, code, more = strings.Cut(code, "/") {
+			link, err := c.InDomain(domain).Link(ctx, code)
+			if err != nil && !errors.Is(err, client.ErrNotFound) && !errors.Is(err, client.ErrInvalid) {
+				return nil, "", err
+			}
+			if short, err := url.Parse(link.ShortURL); err == nil && short.Host == u.Host && short.Path == u.Path {
+				return c.InDomain(domain), code, nil
+			}
+		}
+	}
+	return nil, "", fmt.Errorf("a link with the short URL %s is %w", l.Code, client.ErrNotFound)
+}
+
+func (l *oneLink) printLink(std *streams, link client.Link) error {
+	return l.print(std, link, func(t *table) {
+		t.field("Short URL", link.ShortURL)
+		t.field("Destination", link.Destination)
+		t.field("Status", link.Status)
+		t.field("Title", link.Title)
+		t.field("Tags", strings.Join(link.Tags, ", "))
+		t.field("Owner", link.Owner)
+		t.field("Domain", link.Domain)
+		t.field("Clicks", showCount(link.Clicks))
+		t.field("Created", showTime(link.CreatedAt))
+		t.field("Expires", showTime(link.ExpiresAt))
+		t.field("Disabled", showTime(link.DisabledAt))
+		t.field("Disabled by", link.DisabledBy)
+		t.field("Because", link.DisabledReason)
+	})
+}
+
+type showCmd struct{ oneLink }
+
+func (*showCmd) Help() string {
+	return `Examples:
+
+	linkraft show spring-sale
+	linkraft show https://go.example/spring-sale --json`
+}
+
+func (cmd *showCmd) Run(ctx context.Context, std *streams) error {
+	c, code, err := cmd.find(ctx)
+	if err != nil {
+		return err
+	}
+	link, err := c.Link(ctx, code)
+	if err != nil {
+		return err
+	}
+	return cmd.printLink(std, link)
+}
+
+type editCmd struct {
+	oneLink
+	Expires *string `placeholder:"WHEN" help:"As for create, or never."`
+	Title   *string `help:"The new title; empty removes it."`
+	Tags    *string `placeholder:"TAG,..." help:"The tags that replace the old ones."`
+	Owner   *string `placeholder:"SUBJECT" help:"The new owner; needs the role trust."`
+}
+
+func (*editCmd) Help() string {
+	return `A link's destination never changes.
+
+Example:
+
+	linkraft edit spring-sale --expires never --tags print,2030`
+}
+
+func (cmd *editCmd) Run(ctx context.Context, std *streams) error {
+	change := client.LinkChange{Title: cmd.Title, Tags: commaList(cmd.Tags), Owner: cmd.Owner}
+	if cmd.Expires != nil {
+		at, err := parseExpiry(*cmd.Expires)
+		if err != nil {
+			return err
+		}
+		change.ExpiresAt = &at
+	}
+	if change == (client.LinkChange{}) {
+		return usageError("nothing to change: pass --expires, --title, --tags or --owner")
+	}
+	c, code, err := cmd.find(ctx)
+	if err != nil {
+		return err
+	}
+	link, err := c.Update(ctx, code, change)
+	if err != nil {
+		return err
+	}
+	return cmd.printLink(std, link)
+}
+
+type disableCmd struct {
+	oneLink
+	Reason string `help:"Why, for the link's owner and the audit log."`
+}
+
+func (*disableCmd) Help() string {
+	return `When it returns, no ready node redirects the link.
+
+Example:
+
+	linkraft disable spring-sale --reason "the sale is over"`
+}
+
+func (cmd *disableCmd) Run(ctx context.Context, std *streams) error {
+	return cmd.toggle(ctx, std, func(c *client.Client, code string) error { return c.Disable(ctx, code, cmd.Reason) })
+}
+
+type enableCmd struct{ oneLink }
+
+func (*enableCmd) Help() string {
+	return `Example:
+
+	linkraft enable spring-sale`
+}
+
+func (cmd *enableCmd) Run(ctx context.Context, std *streams) error {
+	return cmd.toggle(ctx, std, func(c *client.Client, code string) error { return c.Enable(ctx, code) })
+}
+
+// toggle shows the status after the change, since an enabled link may still be expired.
+func (l *oneLink) toggle(ctx context.Context, std *streams, change func(c *client.Client, code string) error) error {
+	c, code, err := l.find(ctx)
+	if err != nil {
+		return err
+	}
+	if err := change(c, code); err != nil {
+		return err
+	}
+	link, err := c.Link(ctx, code)
+	if err != nil {
+		return fmt.Errorf("the change is made, but the link cannot be shown: %w", err)
+	}
+	return l.printDone(std, link, "%s is %s.", link.ShortURL, link.Status)
+}
+
+// listLimit is embedded in the commands whose lists can be long.
+type listLimit struct {
+	Limit int `default:"50" help:"Print at most this many; 0 prints all."`
+}
+
+func (l listLimit) Validate() error {
+	if l.Limit < 0 {
+		return errors.New("--limit cannot be negative")
+	}
+	return nil
+}
+
+// pageSize asks for one more than is shown, to know whether there are more.
+func (l listLimit) pageSize() int {
+	if l.Limit == 0 || l.Limit >= client.MaxBatch {
+		return client.MaxBatch
+	}
+	return l.Limit + 1
+}
+
+type listCmd struct {
+	remote
+	listLimit
+	Domain string `env:"LINKRAFT_DOMAIN" placeholder:"NAME" help:"Only links of this domain."`
+	Owner  string `placeholder:"SUBJECT" help:"Someone else's links; needs the role analyst, reviewer or trust."`
+	Host   string `help:"Everyone's links to this host; needs the same."`
+	Status string `enum:",active,expired,disabled" default:"" placeholder:"STATUS" help:"Only active, expired or disabled links."`
+	Tag    string `help:"Only links with this tag."`
+	Search string `short:"q" placeholder:"TEXT" help:"Only links with this text in their code, title or destination."`
+}
+
+func (*listCmd) Help() string {
+	return `Examples:
+
+	linkraft list --tag print --status active
+	linkraft list --host example.org --limit 0 --json`
+}
+
+func (cmd *listCmd) Run(ctx context.Context, std *streams) error {
+	c, err := cmd.connect()
+	if err != nil {
+		return err
+	}
+	links := c.InDomain(cmd.Domain).Links(ctx, client.LinkQuery{Owner: cmd.Owner, Host: cmd.Host, Status: cmd.Status,
+		Tag: cmd.Tag, Search: cmd.Search, PageSize: cmd.pageSize()})
+	return printList(&cmd.remote, std, links, cmd.Limit, "SHORT URL,STATUS,CLICKS,CREATED,DESTINATION", func(l client.Link) []string {
+		return []string{l.ShortURL, l.Status, showCount(l.Clicks), showTime(l.CreatedAt), l.Destination}
+	})
+}

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/linkraft/linkraft/client"
+	"github.com/linkraft/linkraft/internal/auth"
+)
+
+// The exit statuses of client commands, beside exitFailure and exitUsage.
+const (
+	exitDenied      = 3 // no token, or not enough rights
+	exitNotFound    = 4
+	exitRefused     = 5 // the request, or some rows of an import, broke a rule
+	exitUnavailable = 6 // worth trying again
+)
+
+const tokenVariable = "LINKRAFT_TOKEN"
+
+// remote is embedded in every command that talks to a cluster. The token is no
+// flag, because other users of the machine can read a command line.
+type remote struct {
+	URL       []string      `name:"url" env:"LINKRAFT_URL" default:"http://127.0.0.1:8080" placeholder:"URL" group:"Connection" help:"The nodes, comma-separated (default: ${default})."`
+	TokenFile string        `env:"LINKRAFT_TOKEN_FILE" placeholder:"FILE" group:"Connection" help:"Read the token from a file, not from $$LINKRAFT_TOKEN."`
+	RetryTime time.Duration `env:"LINKRAFT_RETRY_TIME" default:"8s" group:"Connection" help:"How long to keep trying when no node can answer."`
+	JSON      bool          `name:"json" help:"Print JSON, for programs."`
+}
+
+func (r *remote) connect(options ...client.Option) (*client.Client, error) {
+	token := os.Getenv(tokenVariable)
+	if r.TokenFile != "" {
+		tokens, err := auth.ReadSecrets(r.TokenFile, 1)
+		if err != nil {
+			return nil, exitError{exitUsage, fmt.Errorf("--token-file: %w", err)}
+		}
+		token = tokens[0]
+	}
+	if strings.TrimSpace(token) == "" {
+		return nil, exitError{exitDenied, errors.New("no token: set " + tokenVariable + " or pass --token-file; a node started without flags keeps one in its data directory")}
+	}
+	urls := slices.DeleteFunc(slices.Clone(r.URL), func(u string) bool { return strings.TrimSpace(u) == "" })
+	c, err := client.New(urls, token, append([]client.Option{client.WithRetryTime(r.RetryTime)}, options...)...)
+	if err != nil {
+		return nil, exitError{exitUsage, err}
+	}
+	return c, nil
+}
+
+// inDomain is remote for the commands that concern one domain.
+type inDomain struct {
+	remote
+	Domain string `env:"LINKRAFT_DOMAIN" placeholder:"NAME" help:"The domain, if not default."`
+}
+
+func (d *inDomain) connect() (*client.Client, error) {
+	c, err := d.remote.connect()
+	if err != nil {
+		return nil, err
+	}
+	return c.InDomain(d.Domain), nil
+}
+
+// hoistRemoteFlags lets the connection flags come before the command too, as
+// in an alias for "linkraft --url https://go.example".
+func hoistRemoteFlags(args []string) []string {
+	n := 0
+	for n < len(args) {
+		name, _, hasValue := strings.Cut(args[n], "=")
+		takesValue := name == "--url" || name == "--token-file" || name == "--retry-time"
+		if !takesValue && name != "--json" {
+			return slices.Concat(args[n:n+1], args[:n], args[n+1:])
+		}
+		if n++; takesValue && !hasValue {
+			n++
+		}
+	}
+	return args
+}
+
+// exitError is an error with its exit status.
+type exitError struct {
+	status int
+	error
+}
+
+func (e exitError) ExitCode() int { return e.status }
+func (e exitError) Unwrap() error { return e.error }
+
+func usageError(format string, args ...any) error {
+	return exitError{exitUsage, fmt.Errorf(format, args...)}
+}
+
+// explain gives an error of the client its cure and its exit status, and leaves others alone.
+func explain(err error) error {
+	if _, explained := errors.AsType[exitError](err); explained {
+		return err
+	}
+	cured := func(status int, cure string) error { return exitError{status, fmt.Errorf("%w; %s", err, cure)} }
+	transport, isTransport := errors.AsType[*url.Error](err)
+	_, isNetwork := errors.AsType[*net.OpError](err)
+	switch {
+	case errors.Is(err, context.Canceled):
+		return errors.New("interrupted")
+	case errors.Is(err, client.ErrUnauthenticated):
+		return cured(exitDenied, "check "+tokenVariable+" or --token-file")
+	case errors.Is(err, client.ErrForbidden):
+		return cured(exitDenied, "see your roles with: linkraft whoami")
+	case errors.Is(err, client.ErrNotFound):
+		return cured(exitNotFound, "check the spelling, and --domain where the command has it")
+	case errors.Is(err, client.ErrInvalid), errors.Is(err, client.ErrConflict):
+		return exitError{exitRefused, err}
+	case errors.Is(err, client.ErrRateLimited):
+		return cured(exitUnavailable, "slow down, or raise --retry-time")
+	case errors.Is(err, client.ErrUnavailable):
+		return cured(exitUnavailable, "try again, and see: linkraft status")
+	case isTransport && transport.Op != "parse":
+		node := transport.URL
+		if u, err := url.Parse(node); err == nil {
+			node = cmp.Or(u.Host, node)
+		}
+		if isNetwork {
+			return exitError{exitUnavailable, fmt.Errorf("cannot reach %s: %w; check --url or LINKRAFT_URL, and that a node runs", node, transport.Err)}
+		}
+		return exitError{exitUnavailable, fmt.Errorf("no answer from %s: %w; check --url or LINKRAFT_URL", node, transport.Err)}
+	}
+	return err
+}

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/linkraft/linkraft/client"
+)
+
+type tokenCmd struct {
+	remote
+	Create tokenCreateCmd `cmd:"" aliases:"add" help:"Make a token and print it, this once."`
+	List   tokenListCmd   `cmd:"" help:"List tokens, without their secrets."`
+	Revoke tokenRevokeCmd `cmd:"" aliases:"remove,delete" help:"Make every node refuse a token."`
+}
+
+func (*tokenCmd) Help() string {
+	return `Examples:
+
+	linkraft token create newsletter --expires 1y > newsletter.token
+	linkraft token create ann@example.org --role reviewer --role trust
+	linkraft token list`
+}
+
+type tokenCreateCmd struct {
+	Subject     string   `arg:"" help:"Who it stands for. Its links belong to this name."`
+	Role        []string `help:"A role beside user: analyst, reviewer, trust, backup or admin."`
+	Expires     string   `placeholder:"WHEN" help:"A span like 90d, a last day (UTC) or a time."`
+	CreateLimit *float64 `placeholder:"N" help:"Creates a second, instead of the node's limit."`
+}
+
+func (cmd *tokenCreateCmd) Run(ctx context.Context, std *streams, group *tokenCmd) error {
+	expiresAt, err := parseExpiry(cmd.Expires)
+	if err != nil {
+		return err
+	}
+	c, err := group.connect()
+	if err != nil {
+		return err
+	}
+	token, err := c.CreateToken(ctx, client.NewToken{Subject: cmd.Subject, Roles: cmd.Role, ExpiresAt: expiresAt, CreateLimit: cmd.CreateLimit})
+	if err != nil {
+		return err
+	}
+	if !group.JSON {
+		defer fmt.Fprintf(std.err, "Keep it now: it cannot be shown again. To revoke it: linkraft token revoke %s\n", token.ID)
+	}
+	return group.printDone(std, token, "%s", token.Secret)
+}
+
+type tokenListCmd struct{}
+
+func (tokenListCmd) Run(ctx context.Context, std *streams, group *tokenCmd) error {
+	c, err := group.connect()
+	if err != nil {
+		return err
+	}
+	return printList(&group.remote, std, each(c.Tokens(ctx)), 0, "ID,SUBJECT,ROLES,CREATED,EXPIRES", func(t client.Token) []string {
+		return []string{t.ID, t.Subject, strings.Join(t.Roles, ","), showTime(t.CreatedAt), showTime(t.ExpiresAt)}
+	})
+}
+
+type tokenRevokeCmd struct {
+	ID string `arg:"" help:"The token's id, from token list."`
+}
+
+func (cmd *tokenRevokeCmd) Run(ctx context.Context, std *streams, group *tokenCmd) error {
+	c, err := group.connect()
+	if err != nil {
+		return err
+	}
+	if err := c.RevokeToken(ctx, cmd.ID); err != nil {
+		return err
+	}
+	return group.printDone(std, map[string]string{"revoked": cmd.ID}, "Token %s is revoked.", cmd.ID)
+}
+
+type whoamiCmd struct{ remote }
+
+func (*whoamiCmd) Help() string {
+	return `Example:
+
+	linkraft whoami --token-file newsletter.token`
+}
+
+func (cmd *whoamiCmd) Run(ctx context.Context, std *streams) error {
+	c, err := cmd.connect()
+	if err != nil {
+		return err
+	}
+	me, err := c.Me(ctx)
+	if err != nil {
+		return err
+	}
+	return cmd.printDone(std, me, "%s (%s)", me.Subject, strings.Join(me.Roles, ", "))
+}
