@@ -9,11 +9,12 @@ import (
 
 // layout is how the cells of one file become links.
 type layout struct {
-	names  []string
-	folded []string
-	at     [meanings][]int // the columns of each meaning, best first
-	taken  []bool
-	dates  dateReader
+	names   []string
+	folded  []string
+	at      [meanings][]int // the columns of each meaning, best first
+	taken   []bool
+	unnamed []int // columns that could hide the codes, if they hold anything
+	dates   dateReader
 
 	exact   bool // our own export: every cell means just what it says
 	guarded bool // we wrote the table, so a leading ' only keeps a cell from being a formula
@@ -31,7 +32,7 @@ func newLayout(names []string, chosen map[string]string) (*layout, error) {
 	}
 	for m := range meanings {
 		if !settled[m] {
-			l.take(m, vocabulary[m].sure, len(names))
+			l.take(m, vocabulary[m].sure...)
 		}
 	}
 	l.takeWeak(settled)
@@ -65,14 +66,21 @@ func (l *layout) choose(chosen map[string]string) (settled [meanings]bool, err e
 	return settled, nil
 }
 
-// take gives the meaning to up to limit free columns with one of the names.
-func (l *layout) take(m meaning, names []string, limit int) {
+// take gives the meaning to every free column with one of the names.
+func (l *layout) take(m meaning, names ...string) {
 	for _, name := range names {
 		for i, folded := range l.folded {
-			if folded == name && !l.taken[i] && len(l.at[m]) < limit {
+			if folded == name && !l.taken[i] {
 				l.at[m], l.taken[i] = append(l.at[m], i), true
 			}
 		}
+	}
+}
+
+// takeFirst is take for the first of the names that the file has.
+func (l *layout) takeFirst(m meaning, names ...string) {
+	for i := 0; i < len(names) && len(l.at[m]) == 0; i++ {
+		l.take(m, names[i])
 	}
 }
 
@@ -81,17 +89,25 @@ func (l *layout) takeWeak(settled [meanings]bool) {
 	for m := range meanings {
 		weak := vocabulary[m].weak
 		switch {
-		case settled[m] || len(l.at[m]) > 0:
-		case m == code && len(l.at[shortLink]) > 0:
+		case settled[m]:
+		case m == title:
+			l.take(m, weak...) // a row without a title may have a description
+		case len(l.at[m]) > 0:
+		case m == code:
 			// Beside a short link, a column like "key" could be anything.
-		case m == shortLink && len(l.at[code]) > 0:
-			// Beside a code, a short link adds only its domain: "source" could be anything.
-			if !weakDestination || fold(l.name(destination)) == "url" {
-				l.take(m, []string{"link"}, 1)
+			if len(l.at[shortLink]) == 0 {
+				l.take(m, weak...)
 			}
+		case m == shortLink && len(l.at[code]) > 0:
+			// Beside a code, a short link adds only its domain, and Kutt's is the one to have it.
+			if !weakDestination {
+				l.take(m, "link")
+			}
+		case m == shortLink && weakDestination:
+			l.takeFirst(m, "link", "url", "from") // beside "url", "source" could be a campaign's
+			l.vague = len(l.at[m]) > 0
 		default:
-			l.take(m, weak, 1)
-			l.vague = l.vague || m == shortLink && weakDestination && len(l.at[m]) > 0
+			l.takeFirst(m, weak...)
 		}
 	}
 }
@@ -104,15 +120,20 @@ func (l *layout) refuseHiddenCodes(settled bool) error {
 	}
 	var suspects []string
 	for i, name := range l.names {
-		if l.folded[i] == "name" || !l.taken[i] && name != "" && !known(name, nil) {
+		switch {
+		case name == "":
+			l.unnamed = append(l.unnamed, i)
+		case l.folded[i] == "name", !l.taken[i] && (!known(name, nil) || mayBe(shortLink, name, nil) || mayBe(destination, name, nil)):
 			suspects = append(suspects, name)
 		}
 	}
 	if len(suspects) == 0 {
 		return nil
 	}
-	return fmt.Errorf("no column is known to hold the codes; it could be %s: say which with --column code=NAME, or give every link a new code with --column code=", quoteAll(suspects))
+	return fmt.Errorf("no column is known to hold the codes; it could be %s: say which with --column code=NAME, %s", quoteAll(suspects), orNewCodes)
 }
+
+const orNewCodes = "or give every link a new code with --column code="
 
 func (l *layout) columns() []Column {
 	columns := make([]Column, len(l.names))

@@ -47,7 +47,7 @@ var vocabulary = [meanings]struct {
 }{
 	destination: {"destination",
 		words("destination destinationurl desturl dest longurl longlink long originalurl originallink target targeturl targetlink destinationlink redirecturl redirectto redirectsto ziel zielurl"),
-		words("url fullurl original to redirect link href uri website address location")},
+		words("original to url fullurl redirect link href uri website address location")},
 	code: {"code",
 		words("code shortcode slug slashtag keyword alias path backhalf customslug customalias shortid shortkey shortname shortpath urlcode urlkey linkcode kürzel"),
 		words("short address key hash ending handle shortcut")},

@@ -184,6 +184,11 @@ func (r *rowReader) readDisabled(record *Record) {
 
 // places returns where the row's link is reached: at least one place, whose code may be empty.
 func (r *rowReader) places() []place {
+	for _, i := range r.unnamed {
+		if r.value(r.cells, i, code) != "" {
+			r.doubt("column %d has no name and could hold the codes: name it code, %s", i+1, orNewCodes)
+		}
+	}
 	main := place{code: r.sole(code)}
 	if !r.exact && main.code != "" {
 		main = r.place(code, main.code)
