@@ -73,8 +73,13 @@ func AppendClickChunk(chunk []byte, cells []ClickCell) []byte {
 func DecodeClickChunk(cells []ClickCell, chunk []byte) ([]ClickCell, error) {
 	var last link.ID
 	for first := true; len(chunk) > 0; first = false {
-		step, n := binary.Uvarint(chunk)
-		size, m := binary.Uvarint(chunk[max(n, 0):])
+		step, size, n, m := uint64(chunk[0]), uint64(0), 1, 1
+		if len(chunk) > 1 && chunk[0]|chunk[1] < 0x80 { // as nearly always, both take one byte
+			size = uint64(chunk[1])
+		} else {
+			step, n = binary.Uvarint(chunk)
+			size, m = binary.Uvarint(chunk[max(n, 0):])
+		}
 		id := last + link.ID(step)
 		if n <= 0 || m <= 0 || size > uint64(len(chunk)-n-m) || id <= last && !first {
 			return nil, fmt.Errorf("%w: chunk of clicks, after link %d", ErrDamaged, last)

@@ -13,6 +13,7 @@ import (
 const (
 	maxChunkBytes     = 950 // four fit a page; a single cell may be larger
 	cellOverheadBytes = 2
+	chunkSlackBytes   = 64 // for cells whose overhead is greater, and the checksum
 	lastBound         = link.ID(math.MaxUint64)
 )
 
@@ -99,7 +100,7 @@ func (c *chunks) store(table codec.Table, prefix []byte, bound link.ID, cells []
 		} else if size < target {
 			continue
 		}
-		chunk := codec.AppendClickChunk(make([]byte, 0, size+size/4+16), cells[start:i+1])
+		chunk := codec.AppendClickChunk(make([]byte, 0, size+chunkSlackBytes), cells[start:i+1])
 		c.put(table, codec.ChunkKey(prefix, end), chunk)
 		start, size = i+1, 0
 	}

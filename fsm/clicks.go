@@ -19,6 +19,8 @@ const (
 	foldShare = 48 // a batch folds one pending row in so many, which bounds the table at as many batches
 	// A link with so many rows in one batch is worth its own pages, and would bloat its pending cell.
 	directRows = 16
+	// A batch with a row for one link in so many is a run of neighbours already.
+	denseLinksPerRow = 16
 	// maxClickMarks is how many boots are remembered. Each start of a node that counts a click uses one.
 	maxClickMarks = 1024
 )
@@ -63,24 +65,32 @@ func (t *txn) addClicks(op *codec.AddClicks) codec.Result {
 		if !isNew {
 			return refused(refusal)
 		}
-		sortByLink(op.Rows)
-		var direct []link.ClickRow
-		pending := make([]link.ClickRow, 0, len(op.Rows))
-		for rest := op.Rows; len(rest) > 0; {
-			var own []link.ClickRow
-			if own, rest = cutLink(rest); len(own) >= directRows {
-				direct = append(direct, own...)
-			} else {
-				pending = append(pending, own...)
-			}
-		}
-		c.addPending(pending)
-		c.fold(c.takePending(direct))
 		for _, row := range op.Rows {
 			result.Count += row.Clicks
 		}
+		direct, pending := divideRows(op.Rows)
+		c.addPending(pending)
+		c.fold(c.takePending(direct))
 		return result
 	})
+}
+
+// divideRows picks out the rows that gain nothing by waiting. It reuses the memory of rows.
+func divideRows(rows []link.ClickRow) (direct, pending []link.ClickRow) {
+	sortByLink(rows)
+	if n := len(rows); n == 0 || rows[n-1].Link-rows[0].Link < link.ID(n)*denseLinksPerRow {
+		return rows, nil
+	}
+	direct, pending = make([]link.ClickRow, 0, 2*len(rows)), rows[:0]
+	for len(rows) > 0 {
+		var own []link.ClickRow
+		if own, rows = cutLink(rows); len(own) >= directRows {
+			direct = append(direct, own...)
+		} else {
+			pending = append(pending, own...)
+		}
+	}
+	return direct, pending
 }
 
 // advanceMark reports whether the batch has yet to be counted, and notes that it now is.

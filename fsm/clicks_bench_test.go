@@ -38,7 +38,6 @@ func BenchmarkAddClicks(b *testing.B) {
 			s, zipf, number := newClickStore(b, 2), newMillionZipf(), uint64(0)
 			s.apply(zipfBatches(zipf, 10_000_000, minute, &number)...)
 			var ops []codec.Op
-			before := s.file.db.Stats().TxStats
 			for seal := uint32(0); b.Loop(); ops = ops[1:] {
 				if len(ops) == 0 {
 					b.StopTimer()
@@ -48,8 +47,6 @@ func BenchmarkAddClicks(b *testing.B) {
 				}
 				s.apply(ops[0])
 			}
-			after := s.file.db.Stats().TxStats
-			b.ReportMetric(float64(after.GetPageCount()-before.GetPageCount())/float64(b.N), "pages/op")
 		})
 	}
 }

@@ -40,13 +40,16 @@ func newClickStore(t testing.TB, links int) *clickStore {
 			t.Errorf("the final check: %v", err)
 		}
 	})
-	op := &codec.ImportLinks{Origin: codec.Origin{At: time.Unix(1e9, 0), Caller: link.Caller{Subject: "ann", Roles: []link.Role{link.RoleAdmin}}}}
+	origin := codec.Origin{At: time.Unix(1e9, 0), Caller: link.Caller{Subject: "ann", Roles: []link.Role{link.RoleAdmin}}}
+	var rows []codec.ImportRow
 	destination := link.ParseDestination("https://a.example/")
 	for id := 1; id <= links; id++ {
-		op.Rows = append(op.Rows, codec.ImportRow{NewLink: codec.NewLink{Alias: fmt.Sprint(id), Destination: destination}})
+		rows = append(rows, codec.ImportRow{NewLink: codec.NewLink{Alias: fmt.Sprint(id), Destination: destination}})
 	}
-	op.Rows[1].Clicks, op.Rows[1].BotClicks = 100, 10
-	s.apply(op)
+	rows[1].Clicks, rows[1].BotClicks = 100, 10
+	for some := range slices.Chunk(rows, codec.MaxRows) {
+		s.apply(&codec.ImportLinks{Origin: origin, Rows: some})
+	}
 	return s
 }
 
@@ -201,9 +204,9 @@ func (s *clickStore) showClicks(t *testing.T, d *datadriven.TestData) string {
 // Random batches, with repeats and late copies, against a plain list of rows; and a second store,
 // which gets them in other transactions, must end up the same.
 func TestClicksAgreeWithAModel(t *testing.T) {
-	const links, minutes = 1000, 3000
+	const links, spread, minutes = 8000, 8, 3000
 	random := rand.New(rand.NewPCG(7, 8))
-	zipf := rand.NewZipf(random, 1.1, 2, links-1)
+	zipf := rand.NewZipf(random, 1.1, 2, links/spread-1)
 	s, twin := newClickStore(t, links), newClickStore(t, links)
 	model := map[link.ID][]link.ClickRow{}
 	var ops []codec.Op
@@ -213,7 +216,7 @@ func TestClicksAgreeWithAModel(t *testing.T) {
 		numbers[boot]++
 		op := batchOf(boot, numbers[boot], 0)
 		for range random.IntN(600) {
-			row := oneClick(1+link.ID(zipf.Uint64()*7%links), uint32(round*minutes/150+random.IntN(3)))
+			row := oneClick(spread+link.ID(zipf.Uint64()*7*spread%links), uint32(round*minutes/150+random.IntN(3)))
 			row.Clicks, row.Bots = 2+random.Uint64N(300), random.Uint64N(2)
 			row.Referrer, row.Country = strings.Repeat("r", random.IntN(40)), []string{"", "DE", "JP"}[random.IntN(3)]
 			op.Rows, model[row.Link] = append(op.Rows, row), append(model[row.Link], row)
@@ -231,8 +234,11 @@ func TestClicksAgreeWithAModel(t *testing.T) {
 	if _, twinSum, twinErr := twin.Hash(); err != nil || twinErr != nil || sum != twinSum {
 		t.Errorf("the stores differ: %v, %v", err, twinErr)
 	}
-	for id := link.ID(3); id <= links; id++ {
+	for id := link.ID(spread); id <= links; id += spread {
 		start := uint32(random.IntN(minutes))
+		if l, _, _ := s.Link("", fmt.Sprint(id)); l.Clicks != modelHistory(model[id], nil).Clicks {
+			t.Fatalf("link %d says %d clicks", id, l.Clicks)
+		}
 		spans := []link.ClickSpan{{Step: link.Minute, First: start, End: start + 60}, {Step: link.Hour, End: 51}, {Step: link.Day, End: 3}}
 		if got, want := s.history(id, spans...), modelHistory(model[id], spans); fmt.Sprint(got) != fmt.Sprint(want) {
 			t.Fatalf("link %d:\ngot  %v\nwant %v", id, got, want)
@@ -329,7 +335,7 @@ func TestCheckMissesNoLostChunk(t *testing.T) {
 		s := newClickStore(t, 2)
 		op := batchOf(1, 1, 0)
 		for id := range link.ID(link.MaxClickBatchRows) {
-			op.Rows = append(op.Rows, oneClick(id+1, 0))
+			op.Rows = append(op.Rows, oneClick(id*100+1, 0))
 		}
 		s.apply(op)
 		s.damaged = true
