@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 	_ "time/tzdata" // a node may run where no zone files are installed
 
@@ -227,9 +228,9 @@ func (l *Layout) parseTime(parameter, text string, addDays int) (time.Time, erro
 	if day, err := time.Parse(time.DateOnly, text); err == nil {
 		return midnight(day.AddDate(0, 0, addDays), l.Zone), nil
 	}
-	t, err := time.Parse(time.RFC3339, text)
+	t, err := time.Parse(time.RFC3339, strings.ToUpper(text))
 	if err != nil {
-		return t, &QueryError{parameter, "must be a day such as 2027-06-30, or a time with its offset such as 2027-06-30T12:00:00Z (in a URL, write + as %2B)"}
+		return t, &QueryError{parameter, "must be a day such as 2027-06-30, or a time with its offset such as 2027-06-30T12:00:00Z"}
 	}
 	return t, nil
 }
