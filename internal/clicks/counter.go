@@ -152,26 +152,37 @@ func (c *Counter) Backlog() time.Duration {
 	return time.Since(first)
 }
 
-// Close delivers the clicks that are left, for as long as ctx lasts. Call it once, after the last
-// Record. Its error says how many clicks were not confirmed.
-func (c *Counter) Close(ctx context.Context) error {
+// Close delivers the clicks that are left, unless the cluster takes none for as long as patience.
+// Call it once, after the last Record. Its error says how many clicks were not confirmed.
+func (c *Counter) Close(patience time.Duration) error {
 	c.stopCollector()
 	c.collect()
 	if c.stopSender != nil {
 		close(c.flush)
-		select {
-		case <-c.flushed:
-		case <-ctx.Done():
-		}
+		c.awaitFlush(patience)
 		c.stopSender()
 	}
 	if c.log != nil {
 		c.log.close()
 	}
 	if left := c.buffered(); left > 0 {
-		return fmt.Errorf("%d clicks are lost: the cluster did not confirm them in time", left)
+		return fmt.Errorf("the cluster did not confirm %d clicks in time", left)
 	}
 	return nil
+}
+
+func (c *Counter) awaitFlush(patience time.Duration) {
+	for {
+		before := c.buffered()
+		select {
+		case <-c.flushed:
+			return
+		case <-time.After(patience):
+			if c.buffered() == before {
+				return
+			}
+		}
+	}
 }
 
 // buffered is the number of clicks in all three stages.

@@ -87,7 +87,7 @@ func drain(t *testing.T, c *Counter) *ledger {
 	t.Helper()
 	sink := &ledger{t: t}
 	c.Start(sink)
-	if err := c.Close(t.Context()); err != nil {
+	if err := c.Close(time.Minute); err != nil {
 		t.Fatal(err)
 	}
 	return sink
@@ -165,7 +165,7 @@ func TestTotalsAreExactThroughFailures(t *testing.T) {
 		})
 	}
 	running.Wait()
-	if err := c.Close(t.Context()); err != nil {
+	if err := c.Close(time.Minute); err != nil {
 		t.Fatal(err)
 	}
 	totals := sink.totals()
@@ -206,7 +206,7 @@ func TestBacklogAgesUntilTheCommit(t *testing.T) {
 	if got, want := sink.totals()[1], c.meters.recorded.Get(); got != want {
 		t.Errorf("no backlog, but %d of %d clicks are stored", got, want)
 	}
-	if err := c.Close(t.Context()); err != nil {
+	if err := c.Close(time.Minute); err != nil {
 		t.Error(err)
 	}
 }
@@ -228,11 +228,10 @@ func TestABusyNodeSealsLessOften(t *testing.T) {
 
 func TestCloseSaysWhatIsLost(t *testing.T) {
 	c := paused(t, Config{})
-	ctx, cancel := context.WithCancel(t.Context())
-	c.Start(&ledger{t: t, fail: func() (bool, bool) { cancel(); return true, false }})
+	c.Start(&ledger{t: t, fail: func() (bool, bool) { return true, false }})
 	c.Record(Target{ID: 1}, Visit{}, noon)
 	c.Record(Target{ID: 2}, Visit{}, noon)
-	if err := c.Close(ctx); err == nil || !strings.HasPrefix(err.Error(), "2 clicks") {
+	if err := c.Close(time.Millisecond); err == nil || !strings.Contains(err.Error(), " 2 clicks") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -241,7 +240,7 @@ func TestABatchTooOldToTellIsDropped(t *testing.T) {
 	c := paused(t, Config{})
 	c.Start(&ledger{t: t, tooOld: true})
 	c.Record(Target{ID: 1}, Visit{}, noon)
-	if err := c.Close(t.Context()); err != nil || c.meters.dropped.Get() != 1 || c.meters.delivered.Get() != 0 {
+	if err := c.Close(time.Minute); err != nil || c.meters.dropped.Get() != 1 || c.meters.delivered.Get() != 0 {
 		t.Errorf("error %v, %d dropped, %d delivered", err, c.meters.dropped.Get(), c.meters.delivered.Get())
 	}
 }
