@@ -23,7 +23,7 @@ type NewToken struct {
 	Subject     string    `json:"subject"`
 	Roles       []string  `json:"roles,omitempty"`
 	ExpiresAt   time.Time `json:"expiresAt,omitzero"`
-	CreateLimit *float64  `json:"createLimit,omitempty"` // creates a second, instead of the node's limit
+	CreateLimit int       `json:"createLimit,omitempty"` // creates a second; 0 leaves it to the node
 }
 
 // Token describes an API token.
@@ -32,7 +32,8 @@ type Token struct {
 	Secret      string    `json:"token,omitempty"` // set by CreateToken only: it cannot be read again
 	Subject     string    `json:"subject"`
 	Roles       []string  `json:"roles"`
-	CreateLimit *float64  `json:"createLimit,omitempty"`
+	CreateLimit int       `json:"createLimit,omitempty"`
+	CreatedBy   string    `json:"createdBy"`
 	CreatedAt   time.Time `json:"createdAt,omitzero"`
 	ExpiresAt   time.Time `json:"expiresAt,omitzero"`
 }

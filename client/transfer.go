@@ -53,7 +53,7 @@ func (c *Client) Import(ctx context.Context, records []Record) ([]ImportResult, 
 	return c.importRecords(ctx, records, false)
 }
 
-// CheckImport returns the results that Import would, and stores nothing.
+// CheckImport stores nothing, and returns the result that Import would for each record alone.
 func (c *Client) CheckImport(ctx context.Context, records []Record) ([]ImportResult, error) {
 	return c.importRecords(ctx, records, true)
 }

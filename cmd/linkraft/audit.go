@@ -22,7 +22,7 @@ func (*auditCmd) Help() string {
 type auditListCmd struct {
 	listLimit
 	Actor  string `placeholder:"SUBJECT" help:"Only what this subject did."`
-	Action string `help:"Only this action, as the list spells it."`
+	Action string `help:"Only this action, such as link.disable."`
 	Target string `help:"Only what was done to this code, host or token."`
 	From   string `placeholder:"WHEN" help:"A span back from now like 7d, a day (UTC) or a time."`
 	To     string `placeholder:"WHEN" help:"Likewise; a day is included."`

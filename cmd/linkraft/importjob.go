@@ -114,7 +114,7 @@ func (j *importJob) send(ctx context.Context, rows []linkfile.Row) error {
 }
 
 // rehearse corrects a dry run's result for a code that came in an earlier
-// batch, which the server cannot know of, since it stored nothing.
+// row, which the server cannot know of, since it stored nothing.
 func (j *importJob) rehearse(record linkfile.Record, result client.ImportResult) client.ImportResult {
 	key := maphash.Comparable(j.seed, [2]string{record.Domain, result.Code})
 	destination := uint32(maphash.String(j.seed, link.ParseDestination(record.Destination).URL))

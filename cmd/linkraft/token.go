@@ -27,7 +27,7 @@ type tokenCreateCmd struct {
 	Subject     string   `arg:"" help:"Who it stands for. Its links belong to this name."`
 	Role        []string `help:"A role beside user: analyst, reviewer, trust, backup or admin."`
 	Expires     string   `placeholder:"WHEN" help:"A span like 90d, a last day (UTC) or a time."`
-	CreateLimit *float64 `placeholder:"N" help:"Creates a second, instead of the node's limit."`
+	CreateLimit int      `placeholder:"N" help:"Creates a second, instead of the node's limit."`
 }
 
 func (cmd *tokenCreateCmd) Run(ctx context.Context, std *streams, group *tokenCmd) error {
