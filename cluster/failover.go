@@ -1,0 +1,144 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/linkraft/linkraft/cluster/internal/notify"
+	"github.com/linkraft/linkraft/codec"
+)
+
+// Raft replaces a leader after a silence, which cannot be told from a slow
+// moment and so must be long. Two cases need no waiting.
+//
+// A leader that stops on purpose hands over first.
+//
+// A leader that has crashed leaves proof: its connections are reset and its port
+// refuses new ones. A follower that sees this asks the other voters whether they
+// are refused too. If a majority are, the one with the longest log campaigns at
+// once. That skips pre-vote, hence the majority; the election is as safe as any.
+const (
+	inquestEvery = 3 * time.Millisecond
+	// lingerTimeout bounds the wait for peers that are stopping at the same time.
+	lingerTimeout = 3 * time.Second
+)
+
+func (n *Node) watchLeader(c *consensus) {
+	for {
+		changed := n.network.Changed.Next()
+		if r := n.reigns.current(); r.leader != "" && r.leader != n.id {
+			ctx, cancel := r.within(n.ctx)
+			n.holdInquest(ctx, c, r.leader)
+			cancel()
+		}
+		select {
+		case <-changed:
+		case <-n.ctx.Done():
+			return
+		}
+	}
+}
+
+// holdInquest asks more than once: a dying process closes its sockets in no
+// particular order, and its last entries may still be on their way to a log.
+func (n *Node) holdInquest(ctx context.Context, c *consensus, leader string) {
+	ctx, cancel := context.WithTimeout(ctx, n.cfg.ElectionTimeout/2)
+	defer cancel()
+	for !n.network.Peer(leader).State().Up {
+		if n.isHeir(ctx, c, leader) && c.State() == raft.Follower && ctx.Err() == nil {
+			c.transport.Campaign()
+			return
+		}
+		if !notify.Wait(ctx, nil, inquestEvery) {
+			return
+		}
+	}
+}
+
+// isHeir reports whether a majority finds the leader dead, and this node has the
+// longest log among them.
+func (n *Node) isHeir(ctx context.Context, c *consensus, leader string) bool {
+	type testimony struct {
+		id string
+		codec.NodeStatus
+	}
+	ms, term := c.members(), c.CurrentTerm()
+	var witnesses []testimony
+	gather(ctx, ms.voters().without(leader), func(ctx context.Context, m member) testimony {
+		body, err := n.call(ctx, m.ID, codec.MethodWitness, codec.EncodeQuestion(codec.Question{Node: leader}))
+		if err != nil {
+			return testimony{}
+		}
+		status, _ := codec.DecodeNodeStatus(body)
+		return testimony{m.ID, status}
+	}, func(t testimony) bool {
+		if t.Term == term {
+			witnesses = append(witnesses, t)
+		}
+		return false
+	})
+	return len(witnesses) >= ms.quorum() && n.id == slices.MaxFunc(witnesses, func(a, b testimony) int {
+		return cmp.Or(cmp.Compare(a.LastTerm, b.LastTerm), cmp.Compare(a.LastIndex, b.LastIndex), cmp.Compare(a.id, b.id))
+	}).id
+}
+
+func (n *Node) serveWitness(ctx context.Context, c *consensus, from, leader string) ([]byte, error) {
+	if n.guard.Fault() != nil || !n.network.Peer(leader).Refuses(ctx) {
+		return nil, errors.New("this node has no proof that the leader is dead")
+	}
+	status := n.report(from)
+	status.LastIndex, status.LastTerm = c.lastEntry()
+	return codec.EncodeNodeStatus(status), nil
+}
+
+// HandOver gives up leadership, if another voter can take it, and declines it
+// from now on. The node goes on serving until Close.
+func (n *Node) HandOver(ctx context.Context) {
+	n.leaving.Store(true)
+	c := n.consensus.Load()
+	for c != nil && n.IsLeader() {
+		if errors.Is(n.abdicate(ctx, c, c.members()), errNoHeir) || !notify.Wait(ctx, nil, retryMin) {
+			return
+		}
+	}
+}
+
+var errNoHeir = errors.New("no other voter is ready to lead")
+
+// fitToLead reports whether a member would keep the leadership if it got it.
+func (s memberState) fitToLead() bool {
+	return s.Up && s.member.voter && s.NotReady == "" && !s.Leaving && !s.DiskLow && !s.Replica
+}
+
+// abdicate hands the leadership to the first of candidates that says it is fit.
+// Raft's own choice may be a dead node.
+func (n *Node) abdicate(ctx context.Context, c *consensus, candidates members) error {
+	var heir member
+	polling, cancel := context.WithTimeout(ctx, pollTimeout)
+	defer cancel()
+	if !gather(polling, candidates.voters().without(n.id), n.poll, func(s memberState) bool {
+		heir = s.member
+		return s.fitToLead()
+	}) {
+		return errNoHeir
+	}
+	return await(ctx, c.LeadershipTransferToServer(raft.ServerID(heir.ID), raft.ServerAddress(heir.String())))
+}
+
+// awaitLeavingPeers keeps this node's vote available while others that are
+// stopping still deliver their clicks, so a stop of all at once loses none.
+func (n *Node) awaitLeavingPeers() {
+	if !n.leaving.Load() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(n.ctx, lingerTimeout)
+	defer cancel()
+	delivering := func(s memberState) bool { return s.Up && s.Leaving && s.ClickBacklog > 0 }
+	for gather(ctx, n.members().without(n.id), n.poll, delivering) && notify.Wait(ctx, nil, retryMax) {
+	}
+}

@@ -1,0 +1,79 @@
+package disk
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+)
+
+// syncEveryBytes keeps a large file from piling up in the page cache, where its
+// one final sync would stall the Raft log's for seconds.
+const syncEveryBytes = 16 << 20
+
+// File is a new file that is synced as it is written.
+type File struct {
+	file     *os.File
+	unsynced int
+}
+
+// Create makes or empties the file at path, for its owner's eyes only.
+func Create(path string) (*File, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	return &File{file: file}, nil
+}
+
+func (f *File) Write(p []byte) (int, error) {
+	n, err := f.file.Write(p)
+	if f.unsynced += n; err == nil && f.unsynced >= syncEveryBytes {
+		f.unsynced, err = 0, f.file.Sync()
+	}
+	return n, err
+}
+
+// Close syncs and closes the file.
+func (f *File) Close() error {
+	return errors.Join(f.file.Sync(), f.file.Close())
+}
+
+// Discard closes the file, if it is open, and removes it.
+func (f *File) Discard() {
+	f.file.Close()
+	os.Remove(f.file.Name())
+}
+
+// Replace gives the file at path the content data: whole or not at all.
+func Replace(path string, data []byte) error {
+	f, err := Create(path + ".new")
+	if err != nil {
+		return err
+	}
+	defer f.Discard()
+	if _, err := f.Write(data); err != nil {
+		return err
+	}
+	if err := f.Close(); err != nil {
+		return err
+	}
+	return Rename(path+".new", path)
+}
+
+// Rename moves a file within its directory, durably.
+func Rename(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	return SyncDir(filepath.Dir(to))
+}
+
+// SyncDir makes the names in dir durable.
+func SyncDir(dir string) error {
+	d, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer d.Close()
+	return d.Sync()
+}

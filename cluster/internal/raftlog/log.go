@@ -1,0 +1,235 @@
+// Package raftlog is Raft's log and its term and vote, in a bbolt file.
+//
+// It adds three things to raft-boltdb. Every entry has a checksum, so damage is
+// neither applied nor sent to a peer. A failed write never reaches Raft (see
+// package disk). And the log trims itself behind the state file, which is the
+// only snapshot there is.
+package raftlog
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/raft"
+	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/linkraft/linkraft/cluster/internal/disk"
+	"github.com/linkraft/linkraft/codec"
+)
+
+// cachedEntries is enough for followers that keep up.
+const cachedEntries = 64
+
+// ErrDamaged is wrapped by the error for a log that cannot be read.
+var ErrDamaged = errors.New("the Raft log is damaged")
+
+// termKey is where hashicorp/raft keeps the current term.
+const termKey = "CurrentTerm"
+
+// Log is a raft.LogStore and a raft.StableStore.
+type Log struct {
+	bolt   *raftboltdb.BoltStore
+	recent [cachedEntries]atomic.Pointer[raft.Log]
+	watch  Watch
+
+	trimming sync.Mutex
+	sizes    sizes
+}
+
+// Watch connects a log to a running node. Without one, errors are returned.
+type Watch struct {
+	Guard *disk.Guard
+	// Damaged is told why the node must stop.
+	Damaged func(error)
+	// Grew is called after entries were stored.
+	Grew func()
+}
+
+// Open opens the log at path, and creates it unless readOnly.
+func Open(path string, readOnly bool) (*Log, error) {
+	l := &Log{}
+	err := catch(func() (err error) {
+		l.bolt, err = raftboltdb.New(raftboltdb.Options{
+			Path:                    path,
+			MsgpackUseNewTimeFormat: true,
+			BoltOptions: &bbolt.Options{
+				Timeout: time.Second, ReadOnly: readOnly,
+				FreelistType: bbolt.FreelistMapType, InitialMmapSize: 1 << 30,
+			},
+		})
+		return err
+	})
+	if errors.Is(err, bolterrors.ErrInvalid) || errors.Is(err, bolterrors.ErrChecksum) || errors.Is(err, bolterrors.ErrVersionMismatch) {
+		err = fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	return l, nil
+}
+
+// Attach must be called before the log is shared between goroutines.
+func (l *Log) Attach(w Watch) { l.watch = w }
+
+// Close closes the file.
+func (l *Log) Close() error { return l.bolt.Close() }
+
+// catch turns what bbolt does on a bad page, a panic or a fault, into an error.
+func catch(f func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v", ErrDamaged, cause)
+		}
+	}()
+	return f()
+}
+
+func (l *Log) read(f func() error) error {
+	err := catch(f)
+	if l.watch.Guard != nil && errors.Is(err, ErrDamaged) {
+		l.watch.Damaged(err)
+		l.watch.Guard.Abandon()
+	}
+	return err
+}
+
+func (l *Log) write(f func() error) error {
+	if l.watch.Guard == nil {
+		return catch(f)
+	}
+	l.watch.Guard.Write(func() error { return l.read(f) })
+	return nil
+}
+
+// FirstIndex is 0 for an empty log.
+func (l *Log) FirstIndex() (index uint64, err error) {
+	err = l.read(func() error { index, err = l.bolt.FirstIndex(); return err })
+	return index, err
+}
+
+// LastIndex is 0 for an empty log.
+func (l *Log) LastIndex() (index uint64, err error) {
+	err = l.read(func() error { index, err = l.bolt.LastIndex(); return err })
+	return index, err
+}
+
+// GetLog reads one entry, or returns raft.ErrLogNotFound.
+func (l *Log) GetLog(index uint64, entry *raft.Log) error {
+	if cached := l.recent[index%cachedEntries].Load(); cached != nil && cached.Index == index {
+		*entry = *cached
+		return nil
+	}
+	return l.read(func() error {
+		*entry = raft.Log{}
+		err := l.bolt.GetLog(index, entry)
+		if errors.Is(err, raft.ErrLogNotFound) || errors.Is(err, bolterrors.ErrDatabaseNotOpen) {
+			return err
+		}
+		if err != nil || entry.Index != index || !bytes.Equal(entry.Extensions, checksum(entry)) {
+			return fmt.Errorf("%w: entry %d fails its checksum", ErrDamaged, index)
+		}
+		return nil
+	})
+}
+
+func checksum(entry *raft.Log) []byte {
+	return codec.LogChecksum(entry.Index, entry.Term, uint8(entry.Type), entry.Data)
+}
+
+// StoreLog stores one entry.
+func (l *Log) StoreLog(entry *raft.Log) error { return l.StoreLogs([]*raft.Log{entry}) }
+
+// StoreLogs stores entries in one synced transaction.
+func (l *Log) StoreLogs(entries []*raft.Log) error {
+	sealed := make([]*raft.Log, len(entries))
+	for i, entry := range entries {
+		sealed[i] = new(*entry)
+		sealed[i].Extensions = checksum(entry)
+	}
+	if err := l.write(func() error { return l.bolt.StoreLogs(sealed) }); err != nil {
+		return err
+	}
+	for _, entry := range sealed {
+		l.recent[entry.Index%cachedEntries].Store(entry)
+	}
+	if l.watch.Grew != nil {
+		l.watch.Grew()
+	}
+	return nil
+}
+
+// DeleteRange deletes the entries from first to last.
+func (l *Log) DeleteRange(first, last uint64) error {
+	for i := range l.recent {
+		if cached := l.recent[i].Load(); cached != nil && first <= cached.Index && cached.Index <= last {
+			l.recent[i].CompareAndSwap(cached, nil)
+		}
+	}
+	return l.write(func() error { return l.bolt.DeleteRange(first, last) })
+}
+
+// Set stores a value of Raft's.
+func (l *Log) Set(key, value []byte) error {
+	return l.write(func() error { return l.bolt.Set(key, value) })
+}
+
+// Get returns a value of Raft's, or the "not found" that Raft expects.
+func (l *Log) Get(key []byte) (value []byte, err error) {
+	err = l.read(func() error { value, err = l.bolt.Get(key); return err })
+	return value, err
+}
+
+// SetUint64 writes only a change: Raft stores its term again at every start,
+// which must work on a full disk.
+func (l *Log) SetUint64(key []byte, value uint64) error {
+	if stored, err := l.GetUint64(key); err == nil && stored == value {
+		return nil
+	}
+	return l.write(func() error { return l.bolt.SetUint64(key, value) })
+}
+
+// GetUint64 returns a number of Raft's, or 0 if there is none.
+func (l *Log) GetUint64(key []byte) (value uint64, err error) {
+	err = l.read(func() error { value, err = l.bolt.GetUint64(key); return err })
+	if errors.Is(err, raftboltdb.ErrKeyNotFound) {
+		return 0, nil
+	}
+	return value, err
+}
+
+// Term returns the latest term that the node has seen.
+func (l *Log) Term() (uint64, error) { return l.GetUint64([]byte(termKey)) }
+
+// SetTerm is for a log that Raft has not opened yet.
+func (l *Log) SetTerm(term uint64) error { return l.SetUint64([]byte(termKey), term) }
+
+// Walk calls visit for the entries from index from to the end.
+func (l *Log) Walk(from uint64, visit func(*raft.Log) error) error {
+	last, err := l.LastIndex()
+	for index := from; err == nil && index <= last; index++ {
+		var entry raft.Log
+		if err = l.GetLog(index, &entry); err == nil {
+			err = visit(&entry)
+		} else if errors.Is(err, raft.ErrLogNotFound) {
+			err = fmt.Errorf("%w: entry %d is missing", ErrDamaged, index)
+		}
+	}
+	return err
+}
+
+// Verify reads every entry.
+func (l *Log) Verify() error {
+	first, err := l.FirstIndex()
+	if err != nil || first == 0 {
+		return err
+	}
+	return l.Walk(first, func(*raft.Log) error { return nil })
+}

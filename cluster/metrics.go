@@ -1,0 +1,68 @@
+package cluster
+
+import (
+	"os"
+
+	"github.com/VictoriaMetrics/metrics"
+)
+
+type nodeMetrics struct {
+	proposeSeconds, fenceSeconds      *metrics.PrometheusHistogram
+	proposalsFailed                   *metrics.Counter
+	fencesServed, fencesMissed        *metrics.Counter
+	leaderChanges                     *metrics.Counter
+	snapshotsSent, snapshotsInstalled *metrics.Counter
+	logBytes                          *metrics.Gauge
+}
+
+func newNodeMetrics(n *Node) *nodeMetrics {
+	set := n.cfg.Metrics
+	for name, holds := range map[string]func() bool{
+		"linkraft_ready":           func() bool { return n.Ready() == nil },
+		"linkraft_raft_is_leader":  n.IsLeader,
+		"linkraft_raft_has_leader": func() bool { return n.reigns.current().leader != "" },
+		"linkraft_disk_fault":      func() bool { return n.guard.Fault() != nil },
+	} {
+		set.NewGauge(name, func() float64 {
+			if holds() {
+				return 1
+			}
+			return 0
+		})
+	}
+	for name, value := range map[string]func() uint64{
+		"linkraft_raft_term":                 n.term,
+		"linkraft_raft_applied_index":        func() uint64 { return n.store.Position().Index },
+		"linkraft_raft_queued_commands":      func() uint64 { return uint64(len(n.proposals.urgent.waiting) + len(n.proposals.bulk.waiting)) },
+		"linkraft_cluster_members":           func() uint64 { return uint64(len(n.members())) },
+		"linkraft_cluster_voters":            func() uint64 { return uint64(len(n.members().voters())) },
+		"linkraft_cluster_failure_tolerance": func() uint64 { ms := n.members(); return uint64(failureTolerance(ms, n.states(ms))) },
+		"linkraft_format_level":              func() uint64 { return uint64(n.store.Level()) },
+		"linkraft_disk_free_bytes":           n.diskFree.Load,
+		"linkraft_disk_min_free_bytes":       func() uint64 { return n.cfg.MinFreeBytes },
+		"linkraft_state_file_bytes":          func() uint64 { return fileSize(n.dir.file(stateFile)) },
+		"linkraft_raft_log_file_bytes":       func() uint64 { return fileSize(n.dir.file(logFile)) },
+	} {
+		set.NewGauge(name, func() float64 { return float64(value()) })
+	}
+	seconds := []float64{.0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5}
+	return &nodeMetrics{
+		proposeSeconds:     set.NewPrometheusHistogramExt("linkraft_raft_propose_duration_seconds", seconds),
+		fenceSeconds:       set.NewPrometheusHistogramExt("linkraft_fence_duration_seconds", seconds),
+		proposalsFailed:    set.NewCounter("linkraft_raft_proposals_failed_total"),
+		fencesServed:       set.NewCounter("linkraft_fences_served_total"),
+		fencesMissed:       set.NewCounter("linkraft_fence_timeouts_total"),
+		leaderChanges:      set.NewCounter("linkraft_raft_leader_changes_total"),
+		snapshotsSent:      set.NewCounter("linkraft_snapshots_sent_total"),
+		snapshotsInstalled: set.NewCounter("linkraft_snapshots_installed_total"),
+		logBytes:           set.NewGauge("linkraft_raft_log_bytes", nil),
+	}
+}
+
+func fileSize(path string) uint64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return uint64(info.Size())
+}
