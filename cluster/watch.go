@@ -101,9 +101,8 @@ func (n *Node) logReachability(was map[string]bool, peers []memberState) map[str
 }
 
 // lonely reports whether gossip should look harder for the others.
-func (n *Node) lonely() bool {
-	if !n.HasState() {
-		return true
-	}
+func (n *Node) lonely() bool { return !n.HasState() || n.hasSilentPeer() }
+
+func (n *Node) hasSilentPeer() bool {
 	return slices.ContainsFunc(n.states(n.members()), func(s memberState) bool { return !s.Up })
 }

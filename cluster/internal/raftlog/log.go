@@ -10,6 +10,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"os"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -54,6 +55,10 @@ type Watch struct {
 
 // Open opens the log at path, and creates it unless readOnly.
 func Open(path string, readOnly bool) (*Log, error) {
+	// bbolt's smallest file has four pages.
+	if info, err := os.Stat(path); err == nil && 0 < info.Size() && info.Size() < 4*4096 {
+		return nil, fmt.Errorf("open %s: %w: it is cut short", path, ErrDamaged)
+	}
 	l := &Log{}
 	err := catch(func() (err error) {
 		l.bolt, err = raftboltdb.New(raftboltdb.Options{
