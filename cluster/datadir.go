@@ -14,7 +14,6 @@ import (
 	"github.com/linkraft/linkraft/cluster/internal/disk"
 	"github.com/linkraft/linkraft/cluster/internal/raftlog"
 	"github.com/linkraft/linkraft/codec"
-	"github.com/linkraft/linkraft/fsm"
 )
 
 // The files of a data directory.
@@ -98,12 +97,10 @@ func missing(name string) error {
 }
 
 func isDamage(err error) bool {
-	return errors.Is(err, codec.ErrDamaged) || errors.Is(err, fsm.ErrDamaged) || errors.Is(err, raftlog.ErrDamaged)
+	return errors.Is(err, codec.ErrDamaged) || errors.Is(err, raftlog.ErrDamaged)
 }
 
-func isTooNew(err error) bool {
-	return errors.Is(err, codec.ErrTooNew) || errors.Is(err, fsm.ErrTooNew)
-}
+func isTooNew(err error) bool { return errors.Is(err, codec.ErrTooNew) }
 
 // withCure adds to an error about the directory what the operator can do.
 func (d *dataDir) withCure(err error) error {

@@ -214,3 +214,9 @@ func (l *lab) wantEverywhere(aliases ...string) {
 		}
 	}
 }
+
+func (l *lab) holds(n *Node, alias string) bool {
+	_, found, err := n.store.Link("", alias)
+	l.must(err)
+	return found
+}
