@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -137,14 +138,18 @@ type BlockEntry struct {
 }
 
 // BareHost drops trailing dots, which name the same host.
-func BareHost(host string) string { return strings.TrimRight(host, ".") }
+func BareHost(host string) string {
+	return cmp.Or(strings.TrimRight(host, "."), host[:min(len(host), 1)]) // "." is a host too
+}
 
 // CoveringHosts yields the bare host and then each of its parents: the names
 // under which a blocklist would cover it.
 func CoveringHosts(host string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for name := BareHost(host); name != "" && yield(name); {
-			_, name, _ = strings.Cut(name, ".")
+		for name := BareHost(host); name != ""; _, name, _ = strings.Cut(name, ".") {
+			if len(name) <= MaxHostBytes && !yield(name) {
+				return
+			}
 		}
 	}
 }

@@ -10,6 +10,9 @@ import (
 // MaxHostBytes is the longest name that DNS can look up.
 const MaxHostBytes = 253
 
+// parser adds ^ to what is escaped in a path, as the standard now does.
+var parser = whatwg.NewParser(whatwg.WithPathPercentEncodeSet(whatwg.PathPercentEncodeSet.Set('^')))
+
 // parsedURL is what the rules need of a URL. Only scheme is set if the text
 // is not a valid http or https URL.
 type parsedURL struct {
@@ -23,14 +26,52 @@ func parseURL(text string) parsedURL {
 	if failed.scheme != "http" && failed.scheme != "https" || !isText(text) {
 		return failed
 	}
-	u, err := whatwg.Parse(text)
-	if err != nil {
+	start, userinfo, hostAndRest := splitUserinfo(text)
+	if hasDisputedHost(hostAndRest) {
+		return failed
+	}
+	// The standard escapes every @ but the last; the parser takes quadratic time to.
+	if userinfo != "" {
+		text = start + strings.ReplaceAll(userinfo[:len(userinfo)-1], "@", "%40") + "@" + hostAndRest
+	}
+	u, err := parser.Parse(text)
+	if err != nil || !isStable(u.Hostname()) {
 		return failed
 	}
 	return parsedURL{
 		scheme: u.Scheme(), href: u.Href(false), host: u.Hostname(), port: u.Port(), query: u.Query(),
 		hasUserinfo: u.Username() != "" || u.Password() != "", isIP: u.IsIPv4() || u.IsIPv6(),
 	}
+}
+
+// authorityEnds holds what ends the host and port of an http or https URL.
+const authorityEnds = `/\?#`
+
+// splitUserinfo cuts an http or https URL after the slashes that follow its
+// scheme, and after the @ that ends its userinfo, if it has one.
+func splitUserinfo(text string) (start, userinfo, rest string) {
+	_, rest, _ = strings.Cut(text, ":")
+	rest = strings.TrimLeft(rest, `/\`)
+	at := strings.LastIndexByte(rest[:strings.IndexAny(rest+"/", authorityEnds)], '@') + 1
+	return text[:len(text)-len(rest)], rest[:at], rest[at:]
+}
+
+// hasDisputedHost finds a capital sharp s in the host. It is the one character
+// that IDNA's tables have mapped in two valid ways, "ss" and now "ß", so
+// browsers disagree about which host is meant, and no choice of ours is safe.
+func hasDisputedHost(hostAndRest string) bool {
+	return strings.ContainsRune(unescape(hostAndRest[:strings.IndexAny(hostAndRest+"/", authorityEnds)]), '\u1e9e')
+}
+
+// isStable reports whether a host parses to itself. The parser lets some
+// international names through that IDNA finds fault with, and only refuses
+// their ASCII form.
+func isStable(host string) bool {
+	if !strings.Contains(host, "xn--") {
+		return true
+	}
+	u, err := parser.Parse("http://" + host)
+	return err == nil && u.Hostname() == host
 }
 
 // schemeOf returns what a browser would take for the scheme, in lower case.
@@ -72,8 +113,8 @@ func unescape(s string) string {
 // case, and without a trailing dot. An IP address passes, in its usual form.
 func CleanHost(text string) (string, *Refusal) {
 	text = strings.TrimSpace(text)
-	bracketed := strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]")
-	if len(text) <= 4*MaxHostBytes && !strings.ContainsAny(text, `/\?#@*`) && (bracketed || !strings.Contains(text, ":")) {
+	bracketed := strings.LastIndex(text, "[") == 0 && strings.Index(text, "]") == len(text)-1
+	if len(text) <= 4*MaxHostBytes && !strings.ContainsAny(text, authorityEnds+"@*") && (bracketed || !strings.Contains(text, ":")) {
 		host := BareHost(parseURL("http://" + text + "/").host)
 		if host != "" && len(host) <= MaxHostBytes && host[0] != '.' && !strings.Contains(host, "..") {
 			return host, nil
