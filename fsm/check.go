@@ -21,26 +21,33 @@ type Report struct {
 
 // Check verifies the state file at path, which must not be open for writing:
 // its pages, the checksum of every record, and that the indexes agree with the
-// links. It changes nothing, and its memory does not grow with the links.
+// links. It changes nothing, and needs a bit of memory for each page.
 func Check(path string) (Report, error) {
 	var report Report
-	err := inspect(path, func(t *txn) {
-		head := t.loadState().head
-		c := checker{txn: t, seed: maphash.MakeSeed(), counts: map[codec.Table]uint64{}, sums: map[codec.Table]uint64{}}
-		c.domains, c.head = t.loadDomains(), head
-		c.checkTables()
-		t.checkClicks()
-		report = Report{
-			Position: head.Position, Level: head.Level, Bytes: t.tx.Size(),
-			Links: c.counts[codec.TableLinks], Domains: c.counts[codec.TableDomains], Tokens: c.counts[codec.TableTokens],
-			AllowedHosts: c.counts[codec.TableAllowlist], BlockedHosts: c.counts[codec.TableBlocklist],
-			Events: c.counts[codec.TableEvents] + c.counts[codec.TableLinks],
-		}
-	})
-	if err != nil {
+	if err := inspect(path, func(t *txn) { report = t.checkFile() }); err != nil {
 		return Report{}, fmt.Errorf("check %s: %w", path, err)
 	}
 	return report, nil
+}
+
+// checkFile is for a file that nobody is writing to.
+func (t *txn) checkFile() Report {
+	t.fail(checkPages(t.tx))
+	return t.checkRecords()
+}
+
+func (t *txn) checkRecords() Report {
+	loaded := t.loadState()
+	t.head, t.domains = loaded.head, loaded.domains
+	c := checker{txn: t, seed: maphash.MakeSeed(), counts: map[codec.Table]uint64{}, sums: map[codec.Table]uint64{}}
+	c.checkTables()
+	t.checkClicks()
+	return Report{
+		Position: t.head.Position, Level: t.head.Level, Bytes: t.tx.Size(),
+		Links: c.counts[codec.TableLinks], Domains: c.counts[codec.TableDomains], Tokens: c.counts[codec.TableTokens],
+		AllowedHosts: c.counts[codec.TableAllowlist], BlockedHosts: c.counts[codec.TableBlocklist],
+		Events: c.counts[codec.TableEvents] + c.counts[codec.TableLinks],
+	}
 }
 
 // checker reads each table once, in order. To compare an index with the records

@@ -3,7 +3,6 @@ package fsm
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -30,6 +29,9 @@ const (
 	// The file grows by a 64th of its size, within these bounds.
 	minGrowthBytes = 256 << 10
 	maxGrowthBytes = 16 << 20
+
+	// A file up to this size takes so little time to check that Open does.
+	maxCheckedAtOpenBytes = 16 << 20
 
 	pageBytes = 4096
 )
@@ -77,7 +79,12 @@ func openFile(path string) (*file, *state, error) {
 	// Opening for writing reads the free list, so first see that it is there.
 	var first *state
 	var size int64
-	err := inspect(path, func(t *txn) { first, size = t.loadState(), t.tx.Size() })
+	err := inspect(path, func(t *txn) {
+		if size = t.tx.Size(); size <= maxCheckedAtOpenBytes {
+			t.checkFile()
+		}
+		first = t.loadState()
+	})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -91,7 +98,10 @@ func openFile(path string) (*file, *state, error) {
 	}
 	f := &file{db: db}
 	if source, err := os.Open(path); err == nil {
-		f.warming.Go(func() { f.warm(source, min(size, warmBudget())) })
+		f.warming.Go(func() {
+			defer source.Close()
+			warm(source, size, f.closing.Load)
+		})
 	}
 	return f, first, nil
 }
@@ -149,18 +159,6 @@ func openBolt(path string, options bolt.Options) (db *bolt.DB, err error) {
 // damageFrom describes a panic of bbolt's, or a fault in its memory map.
 func damageFrom(cause any) error {
 	return fmt.Errorf("%w: a page cannot be read: %.200s", ErrDamaged, fmt.Sprint(cause))
-}
-
-// warm reads the start of the file in order, to fill a cold page cache. bbolt
-// turns read-ahead off, so lookups alone would fetch one page per disk access.
-func (f *file) warm(source *os.File, size int64) {
-	defer source.Close()
-	chunk := make([]byte, min(size, 1<<20))
-	for done := int64(0); done < size && !f.closing.Load(); done += int64(len(chunk)) {
-		if _, err := io.ReadFull(source, chunk); err != nil {
-			return // warming is optional, and a lookup will meet the same error
-		}
-	}
 }
 
 func (f *file) close() error {

@@ -17,6 +17,7 @@ type Snapshot struct {
 	Position Position
 	Size     int64 // of what WriteTo writes
 	tx       *bolt.Tx
+	store    *Store
 }
 
 // Snapshot copies nothing: it holds a read transaction open.
@@ -25,7 +26,7 @@ func (s *Store) Snapshot() (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	snapshot := &Snapshot{Size: tx.Size(), tx: tx}
+	snapshot := &Snapshot{Size: tx.Size(), tx: tx, store: s}
 	if err := (&txn{tx: tx}).run(func(t *txn) { snapshot.Position = t.loadHead().Position }); err != nil {
 		return nil, errors.Join(s.noticed(err), tx.Rollback())
 	}
@@ -34,6 +35,12 @@ func (s *Store) Snapshot() (*Snapshot, error) {
 
 // WriteTo writes a state file that Open, Check and Install accept.
 func (s *Snapshot) WriteTo(w io.Writer) (int64, error) { return s.tx.WriteTo(w) }
+
+// Verify reads every record and index of the snapshot, as Check does of a file,
+// and reports damage through Store.Damaged too. It must not run during WriteTo.
+func (s *Snapshot) Verify() error {
+	return s.store.noticed((&txn{tx: s.tx}).run(func(t *txn) { t.checkRecords() }))
+}
 
 // Close releases the snapshot. It may be called again, but not during WriteTo.
 func (s *Snapshot) Close() error {

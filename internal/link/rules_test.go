@@ -25,7 +25,7 @@ func checkReasons(t *testing.T, rule func(string) *Refusal, cases map[Reason][]s
 func TestAliases(t *testing.T) {
 	checkReasons(t, CheckAlias, map[Reason][]string{
 		"":             {"abcd", "Spring-2027", "admins", strings.Repeat("a", 32)},
-		ReasonAlias:    {"", "abc", strings.Repeat("a", 33), "a_bc", "ab cd", "ab/cd", "café", "abcd\n", "linKs"},
+		ReasonAlias:    {"", "abc", strings.Repeat("a", 33), "a_bc", "ab cd", "ab/cd", "café", "abcd\n", "lin\u212as"},
 		ReasonReserved: {"s", "V1", "api", "Admin", "LINKS", "login", "health", "ready", "metrics", "conSole"},
 	})
 }

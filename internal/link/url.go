@@ -30,9 +30,9 @@ func parseURL(text string) parsedURL {
 	if hasDisputedHost(hostAndRest) {
 		return failed
 	}
-	// The standard escapes every @ but the last; the parser takes quadratic time to.
-	if userinfo != "" {
-		text = start + strings.ReplaceAll(userinfo[:len(userinfo)-1], "@", "%40") + "@" + hostAndRest
+	// Any userinfo is refused, and the parser takes quadratic time over a long one.
+	if len(userinfo) > MaxHostBytes {
+		text = start + "user@" + hostAndRest
 	}
 	u, err := parser.Parse(text)
 	if err != nil || !isStable(u.Hostname()) {

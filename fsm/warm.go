@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"io"
 	"os"
 	"path"
 	"strconv"
@@ -9,6 +10,19 @@ import (
 
 // defaultWarmBytes is how much is warmed where the system does not say how much memory there is.
 const defaultWarmBytes = 4 << 30
+
+// warm reads the first size bytes of a file in order, as far as they fit in
+// memory, to fill a cold page cache. bbolt turns read-ahead off, so lookups
+// alone would fetch one page per disk access.
+func warm(source io.ReaderAt, size int64, stop func() bool) {
+	size = min(size, warmBudget())
+	chunk := make([]byte, min(size, 1<<20))
+	for done := int64(0); done < size && !stop(); done += int64(len(chunk)) {
+		if _, err := source.ReadAt(chunk, done); err != nil {
+			return // warming is optional, and a lookup will meet the same error
+		}
+	}
+}
 
 // warmBudget is three quarters of the memory that this process can use.
 // Reading more would only push out what was read first, and hot pages with it.
