@@ -1,0 +1,62 @@
+package service
+
+import (
+	"context"
+	"time"
+
+	"github.com/linkraft/linkraft/codec"
+	"github.com/linkraft/linkraft/internal/link"
+)
+
+// AllowedHost is an entry of a domain's allowlist.
+type AllowedHost struct {
+	Host, Approver string
+	ApprovedAt     time.Time
+	ReviewDue      string // the last good day, in UTC, as 2027-06-30
+	Overdue        bool
+}
+
+func presentAllowed(h link.AllowedHost) AllowedHost {
+	return AllowedHost{
+		Host: h.Host, Approver: h.Approver, ApprovedAt: h.ApprovedAt,
+		ReviewDue: h.ReviewDue.Format(time.DateOnly), Overdue: h.Overdue(time.Now()),
+	}
+}
+
+// Allowlist lists the hosts that a domain with the policy "allowlist" takes.
+func (s *Service) Allowlist(ctx context.Context, c *Caller, domain string) ([]AllowedHost, error) {
+	if err := s.read(ctx, c, ManageAllowlist); err != nil {
+		return nil, err
+	}
+	if domain = domainName(domain); s.store.Domain(domain) == nil {
+		return nil, link.NoSuchDomain()
+	}
+	hosts, err := s.store.Allowlist(domain)
+	return each(hosts, presentAllowed), err
+}
+
+// AllowHost approves a host, in the caller's name, through the day reviewDue.
+func (s *Service) AllowHost(ctx context.Context, c *Caller, domain, host, reviewDue string) (AllowedHost, error) {
+	host, err := cleanHost(host)
+	if err != nil {
+		return AllowedHost{}, err
+	}
+	due, err := time.Parse(time.DateOnly, reviewDue)
+	if err != nil {
+		return AllowedHost{}, invalid("reviewDue must be a day, written like 2027-06-30")
+	}
+	op := &codec.PutAllowed{Origin: c.origin(), Domain: domainName(domain), Host: host, ReviewDue: due}
+	entry := link.AllowedHost{Host: host, Approver: c.Subject, ApprovedAt: op.At, ReviewDue: due}
+	_, err = s.commit(ctx, c, ManageAllowlist, op)
+	return presentAllowed(entry), err
+}
+
+// DisallowHost stops new links to a host. It disables none.
+func (s *Service) DisallowHost(ctx context.Context, c *Caller, domain, host string) error {
+	host, err := cleanHost(host)
+	if err != nil {
+		return err
+	}
+	_, err = s.commit(ctx, c, ManageAllowlist, &codec.DeleteAllowed{Origin: c.origin(), Domain: domainName(domain), Host: host})
+	return err
+}

@@ -1,0 +1,44 @@
+package service
+
+import (
+	"context"
+	"time"
+
+	"github.com/linkraft/linkraft/fsm"
+	"github.com/linkraft/linkraft/internal/link"
+)
+
+// AuditQuery selects events. Empty fields select all.
+type AuditQuery struct {
+	Actor, Action, Target, Domain string
+	From, To                      time.Time // From is included, To is not
+	Cursor                        string
+	Limit                         int
+}
+
+// AuditEvent is one accepted write.
+type AuditEvent struct {
+	At                                    time.Time
+	Actor, Action, Target, Domain, Detail string
+}
+
+// Audit returns a page of events, newest first, and the cursor of the next if there may be one.
+func (s *Service) Audit(ctx context.Context, c *Caller, q AuditQuery) (events []AuditEvent, next string, err error) {
+	limit, err := pageSize(q.Limit)
+	if err != nil {
+		return nil, "", err
+	}
+	if err := s.read(ctx, c, ReadAudit); err != nil {
+		return nil, "", err
+	}
+	if q.Actor == selfSubject {
+		q.Actor = c.Subject
+	}
+	page, next, err := s.store.Audit(fsm.AuditQuery{
+		Actor: q.Actor, Action: link.Action(q.Action), Target: q.Target, Domain: domainName(q.Domain),
+		From: q.From, To: q.To, Limit: limit, Cursor: q.Cursor,
+	})
+	return each(page, func(e link.Event) AuditEvent {
+		return AuditEvent{At: e.At, Actor: e.Actor, Action: string(e.Action), Target: e.Target, Domain: e.Domain, Detail: e.Detail}
+	}), next, err
+}

@@ -1,0 +1,106 @@
+package service
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"time"
+
+	"github.com/linkraft/linkraft/cluster"
+	"github.com/linkraft/linkraft/codec"
+	"github.com/linkraft/linkraft/internal/link"
+)
+
+// What the cluster tells of itself is passed on as it is.
+type (
+	ClusterStatus = cluster.Status
+	Member        = cluster.Member
+	Backup        = cluster.Backup
+)
+
+// Writes that the state machine does not see, and so cannot audit by itself.
+const (
+	actionTransfer link.Action = "cluster.transfer"
+	actionRemove   link.Action = "member.remove"
+)
+
+// recordTimeout bounds the wait for the audit event of such a write.
+const recordTimeout = 3 * time.Second
+
+// Health is how a node stands, as it knows without asking another.
+type Health struct {
+	Node, Role, Leader string
+	HasState           bool // it has ever held the cluster's state
+	Ready              bool
+	Reason, Detail     string // why it is not ready
+}
+
+// Health is cheap, and open to anyone.
+func (s *Service) Health() Health {
+	err := s.node.Ready()
+	health := Health{Node: s.node.Name(), Role: s.node.Role(), Leader: s.node.LeaderName(), HasState: s.node.HasState(), Ready: err == nil}
+	if notReady, ok := errors.AsType[*cluster.NotReady](err); ok {
+		health.Reason, health.Detail = notReady.Reason, notReady.Detail
+	}
+	return health
+}
+
+// Cluster lists the members. For an admin token it needs no quorum.
+func (s *Service) Cluster(ctx context.Context, c *Caller) (ClusterStatus, error) {
+	ctx, cancel := c.bound(ctx)
+	defer cancel()
+	if err := s.admit(ctx, c, ManageCluster); err != nil {
+		return ClusterStatus{}, err
+	}
+	return s.node.Status(ctx), nil
+}
+
+// Hash returns a digest of this node's state, to compare with another's at the same index.
+func (s *Service) Hash(ctx context.Context, c *Caller) (index uint64, digest string, err error) {
+	ctx, cancel := c.bound(ctx)
+	defer cancel()
+	if err := s.admit(ctx, c, ManageCluster); err != nil {
+		return 0, "", err
+	}
+	index, sum, err := s.store.Hash()
+	return index, hex.EncodeToString(sum[:]), err
+}
+
+// Backup opens a backup, which the caller must close. For an admin token it needs no quorum.
+func (s *Service) Backup(ctx context.Context, c *Caller) (*Backup, error) {
+	ctx, cancel := c.bound(ctx)
+	defer cancel()
+	if err := s.admit(ctx, c, TakeBackup); err != nil {
+		return nil, err
+	}
+	return s.node.Backup(ctx)
+}
+
+// Transfer moves leadership to the named voter, or to any healthy one.
+func (s *Service) Transfer(ctx context.Context, c *Caller, to string) error {
+	return s.changeCluster(ctx, c, actionTransfer, to, s.node.Transfer)
+}
+
+// RemoveMember takes a member out of the cluster, unless that would cost the quorum.
+func (s *Service) RemoveMember(ctx context.Context, c *Caller, name string) error {
+	return s.changeCluster(ctx, c, actionRemove, name, s.node.Remove)
+}
+
+func (s *Service) changeCluster(ctx context.Context, c *Caller, action link.Action, member string, change func(context.Context, string) error) error {
+	ctx, cancel := c.bound(ctx)
+	defer cancel()
+	if err := s.admit(ctx, c, ManageCluster); err != nil {
+		return err
+	}
+	if err := change(ctx, member); err != nil {
+		return err
+	}
+	// The change has happened, so from here on nothing may say otherwise. A node
+	// that has removed itself cannot write any more: its log is the record.
+	ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
+	defer cancel()
+	if _, err := s.propose(ctx, &codec.RecordEvent{Origin: c.origin(), Action: action, Target: member}); err != nil {
+		s.logger.Warn("a change to the cluster is missing from the audit trail", "action", action, "member", member, "actor", c.Subject, "error", err)
+	}
+	return nil
+}

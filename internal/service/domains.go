@@ -1,0 +1,59 @@
+package service
+
+import (
+	"context"
+
+	"github.com/linkraft/linkraft/codec"
+	"github.com/linkraft/linkraft/internal/link"
+)
+
+// Domain is a space of codes with its settings.
+type Domain struct {
+	Name, Policy, BaseURL, HomeURL string
+	Hosts, ProtectedWords          []string
+	CDNSeconds                     int
+}
+
+func presentDomain(d link.Domain) Domain {
+	return Domain{
+		Name: d.Name, Policy: string(d.Policy), BaseURL: d.BaseURL, HomeURL: d.HomeURL,
+		Hosts: d.Hosts, ProtectedWords: d.ProtectedWords, CDNSeconds: d.CDNSeconds,
+	}
+}
+
+// domainName spells a domain's name as it is stored. What cannot be a name
+// becomes one that no domain has, and is refused where any unknown one is.
+func domainName(written string) string {
+	if written == "" || written == link.DefaultDomain {
+		return written
+	}
+	if name, refusal := link.CleanHost(written); refusal == nil {
+		return name
+	}
+	return "?"
+}
+
+// Domains lists all domains, by name.
+func (s *Service) Domains(ctx context.Context, c *Caller) ([]Domain, error) {
+	if err := s.read(ctx, c, ManageDomains); err != nil {
+		return nil, err
+	}
+	return each(s.store.Domains(), presentDomain), nil
+}
+
+// PutDomain creates a domain or replaces its settings, and returns them as stored.
+func (s *Service) PutDomain(ctx context.Context, c *Caller, d Domain) (Domain, error) {
+	clean, refusal := link.Domain{
+		Name: d.Name, Policy: link.Policy(d.Policy), BaseURL: d.BaseURL, HomeURL: d.HomeURL,
+		Hosts: d.Hosts, ProtectedWords: d.ProtectedWords, CDNSeconds: d.CDNSeconds,
+	}.Clean()
+	if refusal != nil {
+		return Domain{}, refusal
+	}
+	return presentDomain(clean), s.write(ctx, c, ManageDomains, &codec.PutDomain{Origin: c.origin(), Domain: clean, NodeHost: s.baseHost})
+}
+
+// DeleteDomain removes a domain that has no links.
+func (s *Service) DeleteDomain(ctx context.Context, c *Caller, name string) error {
+	return s.write(ctx, c, ManageDomains, &codec.DeleteDomain{Origin: c.origin(), Name: domainName(name)})
+}

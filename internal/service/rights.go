@@ -1,0 +1,84 @@
+package service
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/linkraft/linkraft/internal/link"
+)
+
+// Action is something that a caller may or may not do. Its value completes the
+// sentence "you may not ...".
+type Action string
+
+// The actions. Whose links a user may read or change is for link.Caller to say,
+// since the state machine must judge that as well.
+const (
+	SeeSelf         Action = "see who you are"
+	CreateLinks     Action = "create links"
+	ReadLinks       Action = "read links"
+	ChangeLinks     Action = "change links"
+	ListOthersLinks Action = "list the links of others"
+	ManageAllowlist Action = "manage the allowlist"
+	SwitchHosts     Action = "disable or enable a host's links"
+	ManageBlocklist Action = "manage the blocklist and the feeds"
+	ManageDomains   Action = "manage domains"
+	ManageTokens    Action = "manage tokens"
+	ReadAudit       Action = "read the audit trail"
+	MoveLinks       Action = "import or export links"
+	ManageCluster   Action = "manage the cluster"
+	TakeBackup      Action = "take a backup"
+)
+
+// rights gives each action the roles of which a caller needs one. The role admin
+// includes all others. An action without a row is refused to everyone.
+var rights = map[Action][]link.Role{
+	SeeSelf:         {link.RoleUser},
+	CreateLinks:     {link.RoleUser},
+	ReadLinks:       {link.RoleUser},
+	ChangeLinks:     {link.RoleUser},
+	ListOthersLinks: {link.RoleAnalyst, link.RoleReviewer, link.RoleTrust},
+	ManageAllowlist: {link.RoleReviewer},
+	SwitchHosts:     {link.RoleReviewer, link.RoleTrust},
+	ManageBlocklist: {link.RoleTrust},
+	ManageDomains:   {link.RoleAdmin},
+	ManageTokens:    {link.RoleAdmin},
+	ReadAudit:       {link.RoleTrust},
+	MoveLinks:       {link.RoleAdmin},
+	ManageCluster:   {link.RoleAdmin},
+	TakeBackup:      {link.RoleBackup},
+}
+
+// RolesFor returns the roles that allow an action, or nil if it has no rule.
+func RolesFor(action Action) []string { return roleNames(rights[action]) }
+
+// May reports whether the caller's roles allow the action.
+func (c *Caller) May(action Action) bool { return c.identity.Has(rights[action]...) }
+
+// Require refuses an action that the caller's roles do not allow.
+func (c *Caller) Require(action Action) error {
+	if c.May(action) {
+		return nil
+	}
+	return link.Refuse(link.ReasonForbidden, "you may not %s: that takes the role %s", action, strings.Join(RolesFor(action), " or "))
+}
+
+// parseRoles returns the named roles and user, once each, in the order of link.Roles.
+func parseRoles(names []string) ([]link.Role, error) {
+	for _, name := range names {
+		if !slices.Contains(link.Roles(), link.Role(name)) {
+			return nil, invalid("roles: %.40q is none of %s", name, strings.Join(roleNames(link.Roles()), ", "))
+		}
+	}
+	return slices.DeleteFunc(link.Roles(), func(role link.Role) bool {
+		return role != link.RoleUser && !slices.Contains(names, string(role))
+	}), nil
+}
+
+func roleNames(roles []link.Role) []string {
+	var names []string
+	for _, role := range roles {
+		names = append(names, string(role))
+	}
+	return names
+}

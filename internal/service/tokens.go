@@ -1,0 +1,98 @@
+package service
+
+import (
+	"context"
+	"encoding/hex"
+	"strings"
+	"time"
+
+	"github.com/linkraft/linkraft/codec"
+	"github.com/linkraft/linkraft/internal/auth"
+	"github.com/linkraft/linkraft/internal/link"
+)
+
+const maxCreateLimit = 1_000_000
+
+// TokenRequest asks for an API token.
+type TokenRequest struct {
+	Subject     string
+	Roles       []string
+	ExpiresAt   time.Time
+	CreateLimit int // a second; 0 leaves it to the node
+}
+
+// Token is an API token without its secret.
+type Token struct {
+	ID, Subject          string
+	Roles                []string
+	CreatedBy            string
+	CreatedAt, ExpiresAt time.Time
+	CreateLimit          int
+}
+
+func presentToken(t link.Token) Token {
+	return Token{
+		ID: t.ID, Subject: t.Subject, Roles: roleNames(t.Roles), CreatedBy: t.CreatedBy,
+		CreatedAt: t.CreatedAt, ExpiresAt: t.ExpiresAt, CreateLimit: createLimitOf(t),
+	}
+}
+
+func createLimitOf(t link.Token) int {
+	if t.CreateLimit == nil {
+		return 0
+	}
+	return int(*t.CreateLimit)
+}
+
+// CreateToken makes an API token. Its secret is returned this once, and stored nowhere.
+func (s *Service) CreateToken(ctx context.Context, c *Caller, request TokenRequest) (_ Token, secret string, err error) {
+	op := &codec.CreateToken{Origin: c.origin()}
+	if op.Token, err = request.token(op.Origin); err != nil {
+		return Token{}, "", err
+	}
+	secret = auth.NewAPIToken()
+	op.Token.Hash = auth.HashOf(secret)
+	// So whoever finds a leaked token can work out the id by which to revoke it.
+	op.Token.ID = hex.EncodeToString(op.Token.Hash[:8])
+	if _, err := s.commit(ctx, c, ManageTokens, op); err != nil {
+		return Token{}, "", err
+	}
+	return presentToken(op.Token), secret, nil
+}
+
+func (r TokenRequest) token(origin codec.Origin) (link.Token, error) {
+	if refusal := link.CheckSubject(r.Subject); refusal != nil {
+		return link.Token{}, invalid("subject: %s", refusal.Detail)
+	}
+	for _, kept := range []string{adminSubject, selfSubject, anySubject, sweeperSubject} {
+		if strings.EqualFold(r.Subject, kept) {
+			return link.Token{}, invalid("subject: %q is reserved; choose another name, and give rights by roles", kept)
+		}
+	}
+	if r.CreateLimit < 0 || r.CreateLimit > maxCreateLimit {
+		return link.Token{}, invalid("createLimit must be from 1 to %d a second", maxCreateLimit)
+	}
+	roles, err := parseRoles(r.Roles)
+	if err != nil {
+		return link.Token{}, err
+	}
+	token := link.Token{Subject: r.Subject, Roles: roles, CreatedBy: origin.Caller.Subject, CreatedAt: origin.At, ExpiresAt: asStored(r.ExpiresAt)}
+	if r.CreateLimit > 0 {
+		token.CreateLimit = new(float64(r.CreateLimit))
+	}
+	return token, link.CheckExpiry(token.ExpiresAt, origin.At).Err()
+}
+
+// Tokens lists the API tokens that have not been revoked.
+func (s *Service) Tokens(ctx context.Context, c *Caller) ([]Token, error) {
+	if err := s.read(ctx, c, ManageTokens); err != nil {
+		return nil, err
+	}
+	tokens, err := s.store.Tokens()
+	return each(tokens, presentToken), err
+}
+
+// RevokeToken ends an API token, on every node from its return on.
+func (s *Service) RevokeToken(ctx context.Context, c *Caller, id string) error {
+	return s.write(ctx, c, ManageTokens, &codec.RevokeToken{Origin: c.origin(), ID: id})
+}
