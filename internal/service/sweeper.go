@@ -36,6 +36,7 @@ type sweeper struct {
 	leading  bool
 	entries  []link.BlockEntry // the blocklist, when last read
 	swept    map[link.BlockEntry]bool
+	begun    bool
 	lastLink link.ID   // all links up to this one have been held against the feeds
 	due      time.Time // of the next pass over the feeds; zero is never
 }
@@ -156,14 +157,13 @@ func (w *sweeper) sweepFeeds(ctx context.Context) error {
 	if len(w.watched) == 0 {
 		return nil
 	}
-	slipped, err := w.checkNewLinks(ctx)
-	if err != nil {
+	if err := w.checkNewLinks(ctx); err != nil {
 		return err
 	}
 	due, next := !w.due.IsZero() && !time.Now().Before(w.due), time.Time{}
 	for i, feed := range w.feeds.All() {
 		watched := &w.watched[i]
-		stale := slipped || watched.finding.Load().list != feed.List
+		stale := watched.finding.Load().list != feed.List
 		if stale {
 			found, err := w.survey(ctx, feed.List)
 			if err != nil {
@@ -206,30 +206,42 @@ func (w *sweeper) sweepFeed(ctx context.Context, index int) error {
 	return w.carryOut(ctx, job)
 }
 
-// checkNewLinks reports whether a link that a feed lists has been stored since
-// the last look: through a node with an older copy, or under an override.
-func (w *sweeper) checkNewLinks(ctx context.Context) (slipped bool, err error) {
-	if w.lastLink == 0 { // the first survey covers all that there are
+// checkNewLinks keeps the findings true for links that were stored after a survey:
+// through a node with an older copy of the feed, or under an override.
+func (w *sweeper) checkNewLinks(ctx context.Context) error {
+	if !w.begun { // the first survey covers all that there are
 		newest, _, err := w.store.ListLinks(fsm.LinkQuery{Limit: 1})
-		if len(newest) > 0 {
+		if w.begun = err == nil; len(newest) > 0 {
 			w.lastLink = newest[0].ID
 		}
-		return len(newest) > 0, err
+		return err
 	}
-	for last := w.lastLink; ; {
-		links, err := w.store.ScanLinks(last, sweepPage)
-		if err != nil {
-			return false, err
-		}
+	for {
+		links, err := w.store.ScanLinks(w.lastLink, sweepPage)
 		for _, l := range links {
-			last, slipped = l.ID, slipped || w.feeds.Blocks(l.Destination)
+			w.noteLink(l)
 		}
-		if len(links) < sweepPage {
-			w.lastLink = last
-			return slipped, nil
+		if err != nil || len(links) < sweepPage {
+			return err
 		}
 		if err := pause(ctx); err != nil {
-			return false, err
+			return err
+		}
+	}
+}
+
+func (w *sweeper) noteLink(l link.Link) {
+	w.lastLink = l.ID
+	for i := range w.watched {
+		f := w.finding(i)
+		if !f.list.Blocks(l.Destination) {
+			continue
+		}
+		if !slices.Contains(f.hosts, l.Host) {
+			w.watched[i].finding.Store(&finding{list: f.list, hosts: append(slices.Clip(f.hosts), l.Host)})
+		}
+		if _, decided, _ := w.store.Blocked(l.Host); !decided {
+			w.due = time.Now()
 		}
 	}
 }
