@@ -33,6 +33,19 @@ type Feed struct {
 	HeldHosts []HeldHost // the hosts with most of them
 }
 
+// Status sums a feed up in a word.
+func (f Feed) Status() string {
+	switch {
+	case f.Held > 0:
+		return "held"
+	case f.Error != "":
+		return "failing"
+	case f.List == nil:
+		return "loading"
+	}
+	return "ok"
+}
+
 // HeldHost is a host with links that wait for approval.
 type HeldHost struct {
 	Host  string
