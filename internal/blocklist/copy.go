@@ -35,7 +35,7 @@ func readCopy(content io.Reader, keep io.Writer) (*feedCopy, error) {
 	return &feedCopy{list: list, size: maxFeedBytes - limited.N, sum: [sha256.Size]byte(hash.Sum(nil)), endsInBreak: endsInBreak}, nil
 }
 
-// checkWhole refuses a copy that looks like the start of a longer one. Feeds
+// checkWhole refuses a copy that looks like less than the feed. Feeds
 // have no end marker, so the last good copy, stored at path, is all there is to
 // go by. Half a line is worse than a missing one: the start of a URL on a shared
 // host would block that whole host.
@@ -43,6 +43,8 @@ func (c *feedCopy) checkWhole(last *feedCopy, path string) error {
 	switch {
 	case last == nil || c.size >= last.size:
 		return nil
+	case c.list.skipped >= c.list.entries && last.list.skipped < last.list.entries:
+		return errors.New("it looks like an error message: half of its lines or more hold neither a host nor a URL")
 	case last.endsInBreak && !c.endsInBreak:
 		return errors.New("it is cut short, in the middle of a line; if it is whole, end it with a line break")
 	case last.list.entries >= minEntriesToLose && c.size <= last.size/2 && c.isStartOf(path):

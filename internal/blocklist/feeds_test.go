@@ -91,6 +91,7 @@ func TestABadCopyLeavesTheLastGoodOneInForce(t *testing.T) {
 		},
 		"empty":            body(""),
 		"HTML":             body("<html>Sign in</html>"),
+		"error message":    body("Your quota is used up. See\nhttps://feed.example/prices\n"),
 		"middle of a line": body(pages(0, 90) + "https://shared.example/"),
 		"first half":       body(pages(0, 40)),
 		"redirects more":   func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, r.URL.String(), http.StatusFound) },

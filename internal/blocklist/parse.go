@@ -126,10 +126,11 @@ func (p *parser) line(line string) error {
 		}
 	}
 	switch {
-	case p.separator != 0:
-		return p.tableLine(line)
-	case p.list.entries < maxTitleLines && p.header(line):
+	case p.row == "" && p.list.entries < maxTitleLines && p.header(line):
 		p.list.skipped = 0
+	// What looked like a header may have been a remark, so a line of one cell is no row.
+	case p.row != "" || p.separator != 0 && strings.IndexByte(line, p.separator) >= 0:
+		return p.tableLine(line)
 	case !p.freeLine(bare):
 		p.list.skipped++
 	}
@@ -138,6 +139,9 @@ func (p *parser) line(line string) error {
 
 // header reports whether the line starts a table. Some feeds hide theirs in a comment.
 func (p *parser) header(line string) bool {
+	if strings.Contains(line, "://") {
+		return false
+	}
 	line = strings.ToLower(strings.TrimLeft(line, "# "))
 	for _, names := range [][]string{{"url", "urls"}, {"domain", "host", "hostname", "ioc_value", "indicator"}} {
 		for _, separator := range []byte(",;\t|") {
@@ -219,7 +223,8 @@ func (p *parser) freeLine(line string) bool {
 	case len(words) == 1:
 		return p.list.addEntry(words[0])
 	case strings.Contains(words[0], "://"): // a URL and a remark, or a URL with a space in it
-		return p.list.addEntry(strings.Join(words, " ")) || p.list.addEntry(words[0])
+		p.list.addEntry(strings.Join(words, " "))
+		return p.list.addEntry(words[0])
 	}
 	return p.hostsLine(words)
 }
