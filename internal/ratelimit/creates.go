@@ -1,6 +1,7 @@
 package ratelimit
 
 import (
+	"cmp"
 	"hash/maphash"
 	"net/netip"
 	"time"
@@ -10,22 +11,28 @@ import (
 type Creates struct {
 	start               time.Time
 	seed                maphash.Seed
+	perSecond           int
 	subjects, addresses table
 }
 
-// NewCreates returns a limiter that has seen no one.
-func NewCreates() *Creates {
-	return &Creates{start: time.Now(), seed: maphash.MakeSeed()}
+// NewCreates returns a limiter with the given rate; 0 is no limit.
+func NewCreates(perSecond int) *Creates {
+	return &Creates{start: time.Now(), seed: maphash.MakeSeed(), perSecond: perSecond}
 }
 
 // Take grants as many of n creates as both the subject and the address can
-// afford at the caller's rate, 0 being no limit. If that is fewer than n, wait is
-// the time until one more. What is refused costs neither of them anything.
-func (c *Creates) Take(subject string, client netip.Addr, perSecond, n int, at time.Time) (granted int, wait time.Duration) {
-	if perSecond <= 0 {
+// afford. If that is fewer than n, wait is the time until one more. What is
+// refused costs neither of them anything.
+//
+// ownRate, unless 0, replaces the limiter's rate for the subject. It raises the
+// address's rate but never lowers it: a slow token must not hold up its neighbours.
+func (c *Creates) Take(subject string, client netip.Addr, ownRate, n int, at time.Time) (granted int, wait time.Duration) {
+	subjectCost := costAt(cmp.Or(ownRate, c.perSecond))
+	addressCost := min(subjectCost, costAt(c.perSecond))
+	if subjectCost == 0 {
 		return n, 0
 	}
-	now, cost := at.Sub(c.start), costAt(perSecond)
+	now := at.Sub(c.start)
 	subjectKey, clientKey := maphash.String(c.seed, subject), addressKey(c.seed, client)
 	subjects := c.subjects.lock(subjectKey)
 	defer subjects.Unlock()
@@ -34,11 +41,11 @@ func (c *Creates) Take(subject string, client netip.Addr, perSecond, n int, at t
 
 	bySubject, byAddress := subjects.claim(subjectKey), addresses.claim(clientKey)
 	for ; granted < n; granted++ {
-		if wait = max(bySubject.wait(now, cost), byAddress.wait(now, cost)); wait > 0 {
+		if wait = max(bySubject.wait(now, subjectCost), byAddress.wait(now, addressCost)); wait > 0 {
 			break
 		}
-		bySubject.charge(now, cost)
-		byAddress.charge(now, cost)
+		bySubject.charge(now, subjectCost)
+		byAddress.charge(now, addressCost)
 	}
 	return granted, wait
 }

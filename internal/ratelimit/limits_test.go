@@ -47,7 +47,7 @@ func TestZeroIsOff(t *testing.T) {
 	if got := admitted(v, hall, 100_000, now); got != 100_000 {
 		t.Errorf("admitted %d of 100000", got)
 	}
-	if got, _ := NewCreates().Take("ann", hall, 0, 5000, now); got != 5000 {
+	if got, _ := NewCreates(0).Take("ann", hall, 0, 5000, now); got != 5000 {
 		t.Errorf("granted %d of 5000", got)
 	}
 }
@@ -142,7 +142,7 @@ func TestTenMillionAddressesAllocateNothingAndFreeNoScanner(t *testing.T) {
 }
 
 func TestCreatesAreLimitedBySubjectAndByAddress(t *testing.T) {
-	c, now := NewCreates(), time.Now()
+	c, now := NewCreates(2), time.Now()
 	for _, step := range []struct {
 		why, subject string
 		client       netip.Addr
@@ -153,9 +153,24 @@ func TestCreatesAreLimitedBySubjectAndByAddress(t *testing.T) {
 		{"a new subject does not help the address", "bob", hall, 1, 0},
 		{"those refusals cost the other party nothing", "bob", scanner, 20, 20},
 	} {
-		got, wait := c.Take(step.subject, step.client, 2, step.n, now)
+		got, wait := c.Take(step.subject, step.client, 0, step.n, now)
 		if got != step.want || (wait > 0) != (got < step.n) {
 			t.Errorf("%s: granted %d with wait %v, want %d", step.why, got, wait, step.want)
+		}
+	}
+}
+
+func TestATokensOwnRateIsItsOwn(t *testing.T) {
+	for _, c := range []struct{ nodeRate, ownRate, want, wantNeighbour int }{
+		{100, 1, 10, 990},
+		{0, 1, 10, 5000},
+		{100, 200, 2000, 0},
+	} {
+		limiter, now := NewCreates(c.nodeRate), time.Now()
+		got, _ := limiter.Take("ann", hall, c.ownRate, 5000, now)
+		neighbour, _ := limiter.Take("bob", hall, 0, 5000, now)
+		if got != c.want || neighbour != c.wantNeighbour {
+			t.Errorf("%+v: the token got %d and its neighbour %d", c, got, neighbour)
 		}
 	}
 }

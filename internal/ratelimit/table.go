@@ -36,8 +36,12 @@ func (b *bucket) charge(now, cost time.Duration) {
 	b.fullAt = max(b.fullAt, now) + cost
 }
 
-// costAt is the share of a second that one request uses up at a rate.
+// costAt is the share of a second that one request uses up at a rate. At the
+// rate 0, which is no limit, it is free.
 func costAt(perSecond int) time.Duration {
+	if perSecond <= 0 {
+		return 0
+	}
 	return time.Second / time.Duration(perSecond)
 }
 

@@ -17,14 +17,7 @@ type Visits struct {
 
 // NewVisits returns a limiter with the given rates per second; 0 turns one off.
 func NewVisits(resolves, misses int) *Visits {
-	v := &Visits{start: time.Now(), seed: maphash.MakeSeed()}
-	if resolves > 0 {
-		v.resolveCost = costAt(resolves)
-	}
-	if misses > 0 {
-		v.missCost = costAt(misses)
-	}
-	return v
+	return &Visits{start: time.Now(), seed: maphash.MakeSeed(), resolveCost: costAt(resolves), missCost: costAt(misses)}
 }
 
 // Limit names the limit that refused a visit.

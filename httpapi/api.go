@@ -1,0 +1,96 @@
+// Package httpapi is HTTP in and out: the routes of both API dialects, visitors'
+// redirects on either listener, probes, metrics and the OpenAPI description.
+// It translates and limits; every rule about links and rights is package service's.
+//
+// It is a part of the linkraft program, not an API on offer: use package client.
+package httpapi
+
+import (
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"strings"
+	"sync/atomic"
+
+	"github.com/VictoriaMetrics/metrics"
+	"github.com/gorilla/mux"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/linkraft/linkraft/internal/ratelimit"
+	"github.com/linkraft/linkraft/internal/service"
+)
+
+// Config is what the API needs of the rest of the node.
+type Config struct {
+	Service *service.Service
+	Logger  *slog.Logger
+	Metrics *metrics.Set // the node's one set: added to here, and served at /metrics
+	Version string
+
+	TrustedProxies                       ratelimit.Proxies
+	CreateLimit, ResolveLimit, MissLimit int // per second and client; 0 is off
+}
+
+// API answers the requests of one node. It is the http.Handler of the main listener.
+type API struct {
+	config  Config
+	service *service.Service
+	log     *slog.Logger
+	meters  *meters
+	pages   pages
+
+	router     *mux.Router
+	routeRoots map[string]bool // first path segments that belong to routes, not to codes
+
+	visits           *ratelimit.Visits
+	creates, dryRuns *ratelimit.Creates
+	bulkBytes        *semaphore.Weighted
+	proxyWarnedAt    atomic.Int64 // Unix seconds
+	draining         atomic.Bool
+}
+
+// New returns the API of a node.
+func New(config Config) *API {
+	a := &API{
+		config:    config,
+		service:   config.Service,
+		log:       config.Logger,
+		meters:    newMeters(config.Metrics, config.Version),
+		pages:     newPages(),
+		visits:    ratelimit.NewVisits(config.ResolveLimit, config.MissLimit),
+		creates:   ratelimit.NewCreates(config.CreateLimit),
+		dryRuns:   ratelimit.NewCreates(config.CreateLimit),
+		bulkBytes: semaphore.NewWeighted(maxBulkBytesInFlight),
+	}
+	a.buildRouter()
+	return a
+}
+
+// Drain makes /health and /ready fail from now on, and asks clients to close
+// their connections, so that a balancer moves away before the node stops.
+func (a *API) Drain() { a.draining.Store(true) }
+
+func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			a.logPanic(cause)
+			panic(http.ErrAbortHandler)
+		}
+	}()
+	if a.draining.Load() {
+		w.Header().Set("Connection", "close")
+	}
+	// Visitors are nearly all of the traffic, and need none of the router's patterns.
+	if root, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/"); a.routeRoots[root] {
+		a.router.ServeHTTP(w, r)
+	} else {
+		a.serveVisitor(w, r)
+	}
+}
+
+// logPanic stands in for the servers' own report, which names the client's address.
+func (a *API) logPanic(cause any) {
+	if cause != http.ErrAbortHandler {
+		a.log.Error("panic in a request", "cause", cause, "stack", string(debug.Stack()))
+	}
+}

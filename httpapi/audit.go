@@ -1,0 +1,38 @@
+package httpapi
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/linkraft/linkraft/internal/service"
+)
+
+type auditEventJSON struct {
+	At     timestamp `json:"at"`
+	Actor  string    `json:"actor"`
+	Action string    `json:"action"`
+	Target string    `json:"target"`
+	Domain string    `json:"domain,omitempty"`
+	Detail string    `json:"detail,omitempty"`
+}
+
+func auditEventOnWire(e service.AuditEvent) auditEventJSON {
+	return auditEventJSON{At: timestamp(e.At), Actor: e.Actor, Action: e.Action, Target: e.Target, Domain: e.Domain, Detail: e.Detail}
+}
+
+func (a *API) listAudit(c *call) error {
+	limit, limitErr := c.limit()
+	from, fromErr := c.time("from")
+	to, toErr := c.time("to")
+	if err := cmp.Or(limitErr, fromErr, toErr); err != nil {
+		return err
+	}
+	events, next, err := a.service.Audit(c.ctx, c.caller, service.AuditQuery{
+		Actor: c.query.Get("actor"), Action: c.query.Get("action"), Target: c.query.Get("target"),
+		From: from, To: to, Cursor: c.query.Get("cursor"), Limit: limit,
+	})
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, map[string]any{"events": each(events, auditEventOnWire), "next": next})
+}

@@ -1,0 +1,98 @@
+package httpapi
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	maxBodyBytes     = 64 << 10
+	maxBulkBodyBytes = 16 << 20 // a batch or an import
+	// maxBulkBytesInFlight bounds the large bodies that a node holds at one time.
+	maxBulkBytesInFlight = 4 * maxBulkBodyBytes
+
+	bulkReadTimeout = 2 * time.Minute
+	// slowBody is how long a body may take before the caller is authenticated
+	// again: the token may have gone, and the service's deadline counts from there.
+	slowBody = 100 * time.Millisecond
+)
+
+// decode reads the body, whatever its Content-Type, into the struct at target.
+func (c *call) decode(target any) error {
+	body, err := c.readBody(maxBodyBytes)
+	if err != nil {
+		return err
+	}
+	return decodeStrict(body, target)
+}
+
+// decodeOptional is decode for a route whose body may be left out.
+func (c *call) decodeOptional(target any) error {
+	body, err := c.readBody(maxBodyBytes)
+	if err != nil || len(bytes.TrimSpace(body)) == 0 {
+		return err
+	}
+	return decodeStrict(body, target)
+}
+
+// decodeBulk is decode with the size and time allowed to a batch or an import.
+func (c *call) decodeBulk(target any) error {
+	size := c.r.ContentLength
+	if size < 0 {
+		size = maxBulkBodyBytes
+	}
+	if size > maxBodyBytes && size <= maxBulkBodyBytes {
+		if !c.api.bulkBytes.TryAcquire(size) {
+			return newProblem(http.StatusServiceUnavailable, "unavailable", "this node is busy with other large requests; repeat this one")
+		}
+		c.bulkBytes = size
+		control, deadline := http.NewResponseController(c.w), time.Now().Add(bulkReadTimeout)
+		control.SetReadDeadline(deadline)
+		control.SetWriteDeadline(deadline.Add(writeTimeout))
+	}
+	body, err := c.readBody(maxBulkBodyBytes)
+	if err != nil {
+		return err
+	}
+	return decodeStrict(body, target)
+}
+
+func (c *call) readBody(limit int64) ([]byte, error) {
+	if c.r.ContentLength > limit {
+		return nil, bodyTooLarge(limit)
+	}
+	start := time.Now()
+	body, err := io.ReadAll(http.MaxBytesReader(c.w.ResponseWriter, c.r.Body, limit))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, bodyTooLarge(limit)
+	} else if errors.Is(err, os.ErrDeadlineExceeded) {
+		return nil, badJSON("the body did not arrive in time")
+	} else if err != nil {
+		return nil, badJSON("the body was cut short")
+	}
+	if time.Since(start) > slowBody {
+		if err := c.authenticate(); err != nil {
+			return nil, err
+		}
+	}
+	return withoutByteOrderMark(body), nil
+}
+
+func bodyTooLarge(limit int64) error {
+	return tooLarge("the body is over this route's limit of %d KiB", limit>>10)
+}
+
+// withoutByteOrderMark lets `curl -d @file` send what a Windows editor saved.
+func withoutByteOrderMark(body []byte) []byte {
+	if bytes.HasPrefix(body, []byte("\xff\xfe")) || bytes.HasPrefix(body, []byte("\xfe\xff")) {
+		body, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), body)
+	}
+	return bytes.TrimPrefix(body, []byte("\ufeff"))
+}

@@ -1,0 +1,19 @@
+package httpapi
+
+import "strconv"
+
+// sharedCacheControls holds every value ready, so that a redirect builds none.
+// Only a CDN may keep the answer: a browser that did would outlast a disable.
+var sharedCacheControls = func() (values [61]string) {
+	for seconds := range values {
+		values[seconds] = "public, max-age=0, s-maxage=" + strconv.Itoa(seconds)
+	}
+	return values
+}()
+
+func cacheControl(cdnSeconds int) string {
+	if cdnSeconds <= 0 {
+		return noStore
+	}
+	return sharedCacheControls[min(cdnSeconds, len(sharedCacheControls)-1)]
+}

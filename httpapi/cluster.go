@@ -1,0 +1,86 @@
+package httpapi
+
+import (
+	"fmt"
+	"net/http"
+	"strconv"
+
+	"github.com/linkraft/linkraft/internal/service"
+)
+
+type memberJSON struct {
+	ID           string `json:"id"`
+	Name         string `json:"name"`
+	Role         string `json:"role"`
+	Status       string `json:"status"`
+	Detail       string `json:"detail,omitempty"`
+	Address      string `json:"address,omitempty"`
+	AppliedIndex uint64 `json:"appliedIndex"`
+	Version      string `json:"version"`
+	DiskFree     uint64 `json:"diskFree"`
+}
+
+func memberOnWire(m service.Member) memberJSON {
+	return memberJSON{
+		ID: m.ID, Name: m.Name, Role: m.Role, Status: m.Status, Detail: m.Detail, Address: m.Address,
+		AppliedIndex: m.AppliedIndex, Version: m.Version, DiskFree: m.DiskFree,
+	}
+}
+
+func (a *API) showCluster(c *call) error {
+	status, err := a.service.Cluster(c.ctx, c.caller)
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, struct {
+		Leader           string       `json:"leader"`
+		Term             uint64       `json:"term"`
+		FailureTolerance int          `json:"failureTolerance"`
+		FormatLevel      uint32       `json:"formatLevel"`
+		Members          []memberJSON `json:"members"`
+	}{status.Leader, status.Term, status.FailureTolerance, status.Level, each(status.Members, memberOnWire)})
+}
+
+func (a *API) showHash(c *call) error {
+	c.liftWriteTimeout()
+	index, hash, err := a.service.Hash(c.ctx, c.caller)
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, map[string]any{"appliedIndex": index, "hash": hash})
+}
+
+func (a *API) transferLeadership(c *call) error {
+	var body struct {
+		To string `json:"to"`
+	}
+	if err := c.decodeOptional(&body); err != nil {
+		return err
+	}
+	return c.done(a.service.Transfer(c.ctx, c.caller, body.To))
+}
+
+func (a *API) removeMember(c *call) error {
+	return c.done(a.service.RemoveMember(c.ctx, c.caller, c.path("name")))
+}
+
+func (a *API) streamBackup(c *call) error {
+	c.liftWriteTimeout()
+	backup, err := a.service.Backup(c.ctx, c.caller)
+	if err != nil {
+		return err
+	}
+	defer backup.Close()
+	header := c.w.Header()
+	header.Set("Content-Disposition", fmt.Sprintf(`attachment; filename="linkraft-%d.backup"`, backup.Index))
+	header.Set("Linkraft-Backup-Index", strconv.FormatUint(backup.Index, 10))
+	header.Set("Linkraft-Backup-Size", strconv.FormatInt(backup.Size, 10))
+	header.Set("Linkraft-Backup-Stale", strconv.FormatBool(backup.Stale))
+	out := c.stream("application/octet-stream")
+	if c.r.Method == http.MethodHead {
+		c.w.WriteHeader(http.StatusOK)
+		return nil
+	}
+	_, err = backup.WriteTo(out)
+	return err
+}

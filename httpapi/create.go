@@ -1,0 +1,182 @@
+package httpapi
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"time"
+
+	"github.com/linkraft/linkraft/internal/ratelimit"
+	"github.com/linkraft/linkraft/internal/service"
+)
+
+type newLink struct {
+	Destination string    `json:"destination"`
+	Alias       string    `json:"alias"`
+	ExpiresAt   timestamp `json:"expiresAt"`
+	Title       string    `json:"title"`
+	Tags        []string  `json:"tags"`
+	Domain      string    `json:"domain"`
+}
+
+// request joins a link to its key, and to the domain of the query string.
+func (l newLink) request(c *call, key string) (service.CreateRequest, error) {
+	domain := cmp.Or(l.Domain, c.domain())
+	if c.domain() != "" && c.domain() != domain {
+		return service.CreateRequest{}, badField("domain differs between the body and the query string")
+	}
+	return service.CreateRequest{
+		Destination: l.Destination, Alias: l.Alias, ExpiresAt: time.Time(l.ExpiresAt),
+		Title: l.Title, Tags: l.Tags, Domain: domain, IdempotencyKey: key,
+	}, nil
+}
+
+// singleCreate prepares the one link of a request, and charges it to limiter.
+func (a *API) singleCreate(c *call, link newLink, limiter *ratelimit.Creates) (service.CreateRequest, error) {
+	if len(c.r.Header.Values("Idempotency-Key")) > 1 {
+		return service.CreateRequest{}, newProblem(http.StatusBadRequest, "idempotency-key", "send one Idempotency-Key header, not several")
+	}
+	if _, refusal := a.takeCreates(c, limiter, 1); refusal != nil {
+		return service.CreateRequest{}, refusal
+	}
+	return link.request(c, c.r.Header.Get("Idempotency-Key"))
+}
+
+// takeCreates grants up to n creates, with the refusal for the rest if there is a rest.
+func (a *API) takeCreates(c *call, limiter *ratelimit.Creates, n int) (granted int, refusal *problem) {
+	if c.caller.Unlimited {
+		return n, nil
+	}
+	now := time.Now()
+	client, _ := a.identify(peerOf(c.r), forwardedFor(c.r), now)
+	granted, wait := limiter.Take(c.caller.Subject, client, c.caller.CreateLimit, n, now)
+	if granted == n {
+		return n, nil
+	}
+	a.meters.limitedCreates.Add(n - granted)
+	refusal = newProblem(http.StatusTooManyRequests, "rate-limit", "too many new links from this subject or address; repeat this one in %s s", retrySeconds(wait))
+	refusal.retryAfter = wait
+	return granted, refusal
+}
+
+func (a *API) createLink(c *call) error {
+	dryRun, err := c.flag("dryRun")
+	if err != nil {
+		return err
+	}
+	create, limiter := a.service.Create, a.creates
+	if dryRun {
+		create, limiter = a.service.DryRun, a.dryRuns
+	}
+	var link newLink
+	if err := c.decode(&link); err != nil {
+		return err
+	}
+	request, err := a.singleCreate(c, link, limiter)
+	if err != nil {
+		return err
+	}
+	created, err := create(c.ctx, c.caller, request)
+	if err != nil {
+		return err
+	}
+	if dryRun {
+		return c.reply(http.StatusOK, linkOnWire(created.Link))
+	}
+	return c.reply(createdStatus(created), linkOnWire(created.Link))
+}
+
+func (a *API) createPlainLink(c *call) error {
+	var body struct {
+		URL       string    `json:"url"`
+		Alias     string    `json:"alias"`
+		ExpiresAt timestamp `json:"expires_at"`
+	}
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	request, err := a.singleCreate(c, newLink{Destination: body.URL, Alias: body.Alias, ExpiresAt: body.ExpiresAt}, a.creates)
+	if err != nil {
+		return err
+	}
+	request.KeyOptional = true
+	created, err := a.service.Create(c.ctx, c.caller, request)
+	if err != nil {
+		return err
+	}
+	return c.reply(createdStatus(created), map[string]string{"code": created.Link.Code, "short_url": created.Link.ShortURL})
+}
+
+func createdStatus(created service.Created) int {
+	if created.Replayed {
+		return http.StatusOK
+	}
+	return http.StatusCreated
+}
+
+type batchResult struct {
+	Status  int       `json:"status"`
+	Link    *linkJSON `json:"link,omitempty"`
+	Problem *problem  `json:"problem,omitempty"`
+}
+
+func refusedInBatch(err error) batchResult {
+	p := asProblem(err)
+	return batchResult{Status: p.Status, Problem: p}
+}
+
+// createBatch judges each link alone: a bad one spoils no other.
+func (a *API) createBatch(c *call) error {
+	var body struct {
+		Links []json.RawMessage `json:"links"`
+	}
+	if err := c.decodeBulk(&body); err != nil {
+		return err
+	}
+	if len(body.Links) > service.MaxBatch {
+		return tooLarge("a batch holds at most %d links", service.MaxBatch)
+	}
+	granted, overLimit := a.takeCreates(c, a.creates, len(body.Links))
+	if overLimit != nil {
+		if granted == 0 {
+			return overLimit
+		}
+		c.w.Header().Set("Retry-After", retrySeconds(overLimit.retryAfter))
+	}
+
+	results := make([]batchResult, len(body.Links))
+	var requests []service.CreateRequest
+	var positions []int
+	for i, raw := range body.Links {
+		if i >= granted {
+			results[i] = refusedInBatch(overLimit)
+		} else if request, err := batchRequest(c, raw); err != nil {
+			results[i] = refusedInBatch(err)
+		} else {
+			requests, positions = append(requests, request), append(positions, i)
+		}
+	}
+	outcomes, err := a.service.CreateBatch(c.ctx, c.caller, requests)
+	if err != nil {
+		return err
+	}
+	for i, created := range outcomes {
+		if created.Err != nil {
+			results[positions[i]] = refusedInBatch(created.Err)
+		} else {
+			results[positions[i]] = batchResult{Status: createdStatus(created), Link: new(linkOnWire(created.Link))}
+		}
+	}
+	return c.reply(http.StatusOK, map[string]any{"results": results})
+}
+
+func batchRequest(c *call, raw []byte) (service.CreateRequest, error) {
+	var item struct {
+		newLink
+		IdempotencyKey string `json:"idempotencyKey"`
+	}
+	if err := decodeStrict(raw, &item); err != nil {
+		return service.CreateRequest{}, err
+	}
+	return item.request(c, item.IdempotencyKey)
+}

@@ -1,0 +1,55 @@
+package httpapi
+
+import (
+	"net/http"
+
+	"github.com/linkraft/linkraft/internal/service"
+)
+
+type domainJSON struct {
+	Name           string   `json:"name"`
+	Policy         string   `json:"policy"`
+	BaseURL        string   `json:"baseUrl"`
+	Hosts          []string `json:"hosts"`
+	HomeURL        string   `json:"homeUrl"`
+	ProtectedWords []string `json:"protectedWords"`
+	CDNSeconds     int      `json:"cdnSeconds"`
+}
+
+func domainOnWire(d service.Domain) domainJSON {
+	return domainJSON{
+		Name: d.Name, Policy: d.Policy, BaseURL: d.BaseURL, Hosts: list(d.Hosts),
+		HomeURL: d.HomeURL, ProtectedWords: list(d.ProtectedWords), CDNSeconds: d.CDNSeconds,
+	}
+}
+
+func (a *API) listDomains(c *call) error {
+	domains, err := a.service.Domains(c.ctx, c.caller)
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, map[string]any{"domains": each(domains, domainOnWire)})
+}
+
+// putDomain takes a name in the body too, so that what was read can be put back.
+func (a *API) putDomain(c *call) error {
+	var body domainJSON
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	if body.Name != "" && body.Name != c.path("name") {
+		return badField("name differs between the body and the path; a domain cannot be renamed")
+	}
+	domain, err := a.service.PutDomain(c.ctx, c.caller, service.Domain{
+		Name: c.path("name"), Policy: body.Policy, BaseURL: body.BaseURL, Hosts: body.Hosts,
+		HomeURL: body.HomeURL, ProtectedWords: body.ProtectedWords, CDNSeconds: body.CDNSeconds,
+	})
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, domainOnWire(domain))
+}
+
+func (a *API) deleteDomain(c *call) error {
+	return c.done(a.service.DeleteDomain(c.ctx, c.caller, c.path("name")))
+}

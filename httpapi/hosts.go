@@ -1,0 +1,105 @@
+package httpapi
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/linkraft/linkraft/internal/service"
+)
+
+type allowedHostJSON struct {
+	Host       string    `json:"host"`
+	Approver   string    `json:"approver"`
+	ApprovedAt timestamp `json:"approvedAt"`
+	ReviewDue  string    `json:"reviewDue"`
+	Overdue    bool      `json:"overdue"`
+}
+
+func allowedHostOnWire(h service.AllowedHost) allowedHostJSON {
+	return allowedHostJSON{Host: h.Host, Approver: h.Approver, ApprovedAt: timestamp(h.ApprovedAt), ReviewDue: h.ReviewDue, Overdue: h.Overdue}
+}
+
+func (a *API) listAllowlist(c *call) error {
+	hosts, err := a.service.Allowlist(c.ctx, c.caller, c.domain())
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, map[string]any{"hosts": each(hosts, allowedHostOnWire)})
+}
+
+func (a *API) allowHost(c *call) error {
+	var body struct {
+		ReviewDue string `json:"reviewDue"`
+	}
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	host, err := a.service.AllowHost(c.ctx, c.caller, c.domain(), c.path("host"), body.ReviewDue)
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, allowedHostOnWire(host))
+}
+
+func (a *API) disallowHost(c *call) error {
+	return c.done(a.service.DisallowHost(c.ctx, c.caller, c.domain(), c.path("host")))
+}
+
+func (a *API) disableHost(c *call) error { return switchHost(c, "disabled", a.service.DisableHost) }
+
+func (a *API) enableHost(c *call) error { return switchHost(c, "enabled", a.service.EnableHost) }
+
+func switchHost(c *call, countName string, do func(ctx context.Context, caller *service.Caller, domain, host, reason string) (service.Switched, error)) error {
+	reason, err := c.reason()
+	if err != nil {
+		return err
+	}
+	switched, err := do(c.ctx, c.caller, c.domain(), c.path("host"), reason)
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, map[string]any{countName: switched.Count, "more": switched.More})
+}
+
+type blockedHostJSON struct {
+	Host    string    `json:"host"`
+	Allow   bool      `json:"allow"`
+	Reason  string    `json:"reason"`
+	AddedBy string    `json:"addedBy"`
+	AddedAt timestamp `json:"addedAt"`
+}
+
+func blockedHostOnWire(e service.BlocklistEntry) blockedHostJSON {
+	return blockedHostJSON{Host: e.Host, Allow: e.Allow, Reason: e.Reason, AddedBy: e.AddedBy, AddedAt: timestamp(e.AddedAt)}
+}
+
+func (a *API) listBlocklist(c *call) error {
+	entries, err := a.service.Blocklist(c.ctx, c.caller)
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, map[string]any{"hosts": each(entries, blockedHostOnWire)})
+}
+
+func (a *API) putBlocklist(c *call) error {
+	var body struct {
+		Allow  bool   `json:"allow"`
+		Reason string `json:"reason"`
+	}
+	if err := c.decodeOptional(&body); err != nil {
+		return err
+	}
+	entry, switched, err := a.service.PutBlocklist(c.ctx, c.caller, c.path("host"), body.Allow, body.Reason)
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, struct {
+		blockedHostJSON
+		Disabled int  `json:"disabled"`
+		More     bool `json:"more"`
+	}{blockedHostOnWire(entry), switched.Count, switched.More})
+}
+
+func (a *API) deleteBlocklist(c *call) error {
+	return c.done(a.service.DeleteBlocklist(c.ctx, c.caller, c.path("host")))
+}

@@ -1,0 +1,94 @@
+package httpapi
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/linkraft/linkraft/internal/service"
+)
+
+const problemType = "application/problem+json"
+
+// problem is an RFC 9457 error answer.
+type problem struct {
+	Title  string `json:"title"`
+	Status int    `json:"status"`
+	Reason string `json:"reason"`
+	Detail string `json:"detail"`
+	Code   string `json:"code,omitempty"` // of the first link, in an idempotency conflict
+
+	retryAfter time.Duration
+}
+
+func (p *problem) Error() string { return p.Detail }
+
+func newProblem(status int, reason, format string, args ...any) *problem {
+	return &problem{Title: http.StatusText(status), Status: status, Reason: reason, Detail: fmt.Sprintf(format, args...)}
+}
+
+func badField(format string, args ...any) *problem {
+	return newProblem(http.StatusBadRequest, "field", format, args...)
+}
+
+func badJSON(format string, args ...any) *problem {
+	return newProblem(http.StatusBadRequest, "json", format, args...)
+}
+
+func tooLarge(format string, args ...any) *problem {
+	return newProblem(http.StatusRequestEntityTooLarge, "too-large", format, args...)
+}
+
+// asProblem expresses any error as an answer.
+func asProblem(err error) *problem {
+	if p, ok := errors.AsType[*problem](err); ok {
+		return p
+	}
+	refusal := service.AsError(err)
+	p := newProblem(statusOf(refusal.Kind), refusal.Reason, "%s", refusal.Detail)
+	p.Code = refusal.Code
+	return p
+}
+
+func statusOf(kind service.Kind) int {
+	switch kind {
+	case service.Invalid:
+		return http.StatusBadRequest
+	case service.Unauthenticated:
+		return http.StatusUnauthorized
+	case service.Forbidden:
+		return http.StatusForbidden
+	case service.NotFound:
+		return http.StatusNotFound
+	case service.Conflict:
+		return http.StatusConflict
+	case service.TooLarge:
+		return http.StatusRequestEntityTooLarge
+	case service.Unprocessable:
+		return http.StatusUnprocessableEntity
+	default:
+		return http.StatusServiceUnavailable
+	}
+}
+
+func (c *call) fail(err error) {
+	if c.w.status != 0 {
+		panic(http.ErrAbortHandler)
+	}
+	p := asProblem(err)
+	switch p.Status {
+	case http.StatusUnauthorized:
+		c.w.Header().Set("WWW-Authenticate", "Bearer")
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		c.w.Header().Set("Retry-After", retrySeconds(p.retryAfter))
+	}
+	c.w.Header().Del("Content-Disposition")
+	c.send(p.Status, problemType, marshal(p))
+}
+
+// retrySeconds rounds a wait up to the whole seconds of a Retry-After header.
+func retrySeconds(wait time.Duration) string {
+	return strconv.Itoa(max(1, int((wait+time.Second-1)/time.Second)))
+}

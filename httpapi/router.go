@@ -1,0 +1,92 @@
+package httpapi
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gorilla/mux"
+)
+
+func (a *API) buildRouter() {
+	// Paths are matched as sent: cleaning answers with a 301, and a code may hold an escaped slash.
+	a.router = mux.NewRouter().SkipClean(true).UseEncodedPath()
+	a.routeRoots = map[string]bool{}
+	for _, route := range routes() {
+		method, path, _ := route.parts()
+		methods := []string{method}
+		if method == http.MethodGet {
+			methods = append(methods, http.MethodHead)
+		}
+		a.router.Methods(methods...).Path(path).Handler(a.handler(route))
+		a.routeRoots[strings.Split(path, "/")[1]] = true
+	}
+	unrouted := a.handler(route{"ANY unknown", anyone, (*API).refuseUnrouted})
+	a.router.NotFoundHandler, a.router.MethodNotAllowedHandler = unrouted, unrouted
+}
+
+// handler wraps a route in what all have in common: the rule, problems and metrics.
+func (a *API) handler(route route) http.Handler {
+	method, path, parameters := route.parts()
+	meter := a.meters.route(method + " " + path)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		start := time.Now()
+		c := &call{api: a, w: &recorder{ResponseWriter: w}, r: r, ctx: r.Context()}
+		defer func() {
+			a.bulkBytes.Release(c.bulkBytes)
+			meter.observe(c.w.status, time.Since(start))
+		}()
+		w.Header().Set("Cache-Control", noStore)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		err := c.admit(route, parameters)
+		if err == nil {
+			err = route.handle(a, c)
+		}
+		if err != nil {
+			c.fail(err)
+		}
+	})
+}
+
+// admit applies the route's rule, before a byte of the body is read.
+func (c *call) admit(route route, parameters []string) error {
+	var malformed error
+	c.query, malformed = url.ParseQuery(c.r.URL.RawQuery)
+	if route.rule == anyone {
+		return nil
+	}
+	if err := c.authenticate(); err != nil {
+		return err
+	}
+	if err := c.caller.Require(route.rule); err != nil {
+		return err
+	}
+	if malformed != nil {
+		return badField("the query string is malformed: %v", malformed)
+	}
+	for name := range c.query {
+		if !isRead(c.r.Method) && !slices.Contains(parameters, name) {
+			return badField("unknown query parameter %.64q; this route takes %q", name, parameters)
+		}
+	}
+	return nil
+}
+
+func (a *API) refuseUnrouted(c *call) error {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
+		other, match := *c.r, mux.RouteMatch{}
+		other.Method = method
+		if a.router.Match(&other, &match) && match.MatchErr == nil {
+			allowed = append(allowed, method)
+		}
+	}
+	if len(allowed) == 0 {
+		return newProblem(http.StatusNotFound, "not-found", "no such route; /openapi.json lists them")
+	}
+	allow := strings.Join(allowed, ", ")
+	c.w.Header().Set("Allow", allow)
+	return newProblem(http.StatusMethodNotAllowed, "method", "this route takes %s", allow)
+}

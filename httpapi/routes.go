@@ -1,0 +1,74 @@
+package httpapi
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/linkraft/linkraft/internal/service"
+)
+
+// anyone is the rule of a route that needs no token.
+const anyone service.Action = "anyone"
+
+// A route is one method on one path.
+type route struct {
+	// pattern is a method and a path. GET takes HEAD too. A write also lists the
+	// query parameters that it takes, and refuses others: a misspelt dryRun or
+	// domain must not change the wrong thing.
+	pattern string
+	rule    service.Action // what the caller must be allowed; refused to all if service knows none such
+	handle  func(*API, *call) error
+}
+
+// routes is the whole API. Any other path is a visitor's.
+func routes() []route {
+	return []route{
+		{"POST /v1/links?domain&dryRun", service.CreateLinks, (*API).createLink},
+		{"POST /links?domain", service.CreateLinks, (*API).createPlainLink},
+		{"POST /v1/links/batch?domain", service.CreateLinks, (*API).createBatch},
+		{"GET /v1/links", service.ReadLinks, (*API).listLinks},
+		{"GET /v1/links/{code}", service.ReadLinks, (*API).showLink},
+		{"PATCH /v1/links/{code}?domain", service.ChangeLinks, (*API).updateLink},
+		{"POST /v1/links/{code}/disable?domain", service.ChangeLinks, (*API).disableLink},
+		{"DELETE /links/{code}?domain", service.ChangeLinks, (*API).disableLink},
+		{"POST /v1/links/{code}/enable?domain", service.ChangeLinks, (*API).enableLink},
+
+		{"GET /v1/allowlist", service.ManageAllowlist, (*API).listAllowlist},
+		{"PUT /v1/allowlist/{host}?domain", service.ManageAllowlist, (*API).allowHost},
+		{"DELETE /v1/allowlist/{host}?domain", service.ManageAllowlist, (*API).disallowHost},
+		{"POST /v1/hosts/{host}/disable?domain", service.SwitchHosts, (*API).disableHost},
+		{"POST /v1/hosts/{host}/enable?domain", service.SwitchHosts, (*API).enableHost},
+		{"GET /v1/blocklist", service.ManageBlocklist, (*API).listBlocklist},
+		{"PUT /v1/blocklist/{host}", service.ManageBlocklist, (*API).putBlocklist},
+		{"DELETE /v1/blocklist/{host}", service.ManageBlocklist, (*API).deleteBlocklist},
+
+		{"GET /v1/domains", service.ManageDomains, (*API).listDomains},
+		{"PUT /v1/domains/{name}", service.ManageDomains, (*API).putDomain},
+		{"DELETE /v1/domains/{name}", service.ManageDomains, (*API).deleteDomain},
+		{"GET /v1/me", service.SeeSelf, (*API).showCaller},
+		{"POST /v1/tokens", service.ManageTokens, (*API).createToken},
+		{"GET /v1/tokens", service.ManageTokens, (*API).listTokens},
+		{"DELETE /v1/tokens/{id}", service.ManageTokens, (*API).revokeToken},
+		{"GET /v1/audit", service.ReadAudit, (*API).listAudit},
+
+		{"GET /v1/cluster", service.ManageCluster, (*API).showCluster},
+		{"GET /v1/cluster/hash", service.ManageCluster, (*API).showHash},
+		{"POST /v1/cluster/transfer", service.ManageCluster, (*API).transferLeadership},
+		{"DELETE /v1/cluster/members/{name}", service.ManageCluster, (*API).removeMember},
+		{"GET /v1/backup", service.TakeBackup, (*API).streamBackup},
+
+		{"GET /health", anyone, (*API).serveProbe},
+		{"GET /health/live", anyone, (*API).serveProbe},
+		{"GET /ready", anyone, (*API).serveProbe},
+		{"GET /metrics", anyone, (*API).serveMetrics},
+		{"GET /openapi.json", anyone, (*API).serveOpenAPI},
+	}
+}
+
+func (r route) parts() (method, path string, parameters []string) {
+	method, target, _ := strings.Cut(r.pattern, " ")
+	path, query, _ := strings.Cut(target, "?")
+	return method, path, strings.FieldsFunc(query, func(r rune) bool { return r == '&' })
+}
+
+func isRead(method string) bool { return method == http.MethodGet || method == http.MethodHead }

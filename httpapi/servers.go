@@ -1,0 +1,111 @@
+package httpapi
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/valyala/fasthttp"
+)
+
+// The limits of both listeners.
+const (
+	maxHeaderBytes = 32 << 10
+	readTimeout    = 10 * time.Second // for a request's headers and body together
+	writeTimeout   = 30 * time.Second
+	// idleTimeout is above that of common balancers, which then close first and
+	// never send a request into a connection that is closing.
+	idleTimeout = 2 * time.Minute
+)
+
+// Listeners are the sockets that an API is served on.
+type Listeners struct {
+	Main        *net.TCPListener
+	Redirect    *net.TCPListener // nil for none
+	Certificate *Certificate     // nil for plain HTTP
+}
+
+// Servers are the running listeners of an API.
+type Servers struct {
+	main     *http.Server
+	redirect *fasthttp.Server
+	sockets  []net.Listener
+	failed   chan error
+	running  sync.WaitGroup
+}
+
+// Serve starts to answer on the listeners, which it takes over.
+func (a *API) Serve(listeners Listeners) *Servers {
+	// The servers' own logs are about single bad connections, and name their addresses.
+	silent := log.New(io.Discard, "", 0)
+	s := &Servers{
+		failed: make(chan error, 2),
+		main: &http.Server{
+			Handler: a, ErrorLog: silent, DisableGeneralOptionsHandler: true,
+			MaxHeaderBytes: maxHeaderBytes - 4<<10, // net/http allows 4 KiB more than it is told
+			ReadTimeout:    readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
+		},
+		redirect: &fasthttp.Server{
+			Handler: a.serveRedirectListener, ErrorHandler: a.refuseUnreadable, Logger: silent,
+			ReadBufferSize: maxHeaderBytes, MaxRequestBodySize: 1, DisablePreParseMultipartForm: true,
+			ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
+			NoDefaultServerHeader: true, NoDefaultContentType: true, CloseOnShutdown: true, LazyRequestTime: true,
+		},
+	}
+	start := func(name string, socket *net.TCPListener, serve func(net.Listener) error, protocols ...string) {
+		var listener net.Listener = a.capConnections(name, socket, connectionLimit())
+		if listeners.Certificate != nil {
+			listener = tls.NewListener(listener, &tls.Config{GetCertificate: listeners.Certificate.get, NextProtos: protocols})
+		}
+		s.sockets = append(s.sockets, socket)
+		s.running.Go(func() {
+			if err := serve(listener); err != nil && !errors.Is(err, http.ErrServerClosed) {
+				s.failed <- fmt.Errorf("serve the %s listener: %w", name, err)
+			}
+		})
+	}
+	start("http", listeners.Main, s.main.Serve, "h2", "http/1.1")
+	if listeners.Redirect != nil {
+		start("redirect", listeners.Redirect, s.redirect.Serve, "http/1.1")
+	}
+	return s
+}
+
+// Failed delivers the error of a listener that has stopped by itself.
+func (s *Servers) Failed() <-chan error { return s.failed }
+
+// Shutdown stops accepting and waits for the requests under way, until ctx ends.
+func (s *Servers) Shutdown(ctx context.Context) error {
+	var redirectErr error
+	s.running.Go(func() { redirectErr = s.redirect.ShutdownWithContext(ctx) })
+	err := s.main.Shutdown(ctx)
+	s.main.Close()
+	for _, socket := range s.sockets {
+		socket.Close() // fasthttp knows nothing of one that it has not yet begun to serve
+	}
+	s.running.Wait()
+	return errors.Join(err, redirectErr)
+}
+
+// refuseUnreadable answers what never reached the redirect listener's handler.
+func (a *API) refuseUnreadable(ctx *fasthttp.RequestCtx, err error) {
+	status := http.StatusBadRequest
+	if _, ok := errors.AsType[*fasthttp.ErrSmallBuffer](err); ok {
+		status = http.StatusRequestHeaderFieldsTooLarge
+	} else if errors.Is(err, os.ErrDeadlineExceeded) {
+		status = http.StatusRequestTimeout
+	} else if errors.Is(err, fasthttp.ErrBodyTooLarge) {
+		// This listener reads no bodies. The headers decide, and the connection is closed.
+		a.serveRedirectListener(ctx)
+		return
+	}
+	ctx.Error(fmt.Sprint(status, " ", http.StatusText(status)), status)
+}

@@ -1,0 +1,73 @@
+package httpapi
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/linkraft/linkraft/internal/service"
+)
+
+type tokenJSON struct {
+	ID          string    `json:"id"`
+	Token       string    `json:"token,omitempty"` // only when it is made
+	Subject     string    `json:"subject"`
+	Roles       []string  `json:"roles"`
+	CreateLimit int       `json:"createLimit,omitempty"`
+	CreatedBy   string    `json:"createdBy"`
+	CreatedAt   timestamp `json:"createdAt"`
+	ExpiresAt   timestamp `json:"expiresAt"`
+	RevokedAt   timestamp `json:"revokedAt"`
+}
+
+func tokenOnWire(t service.Token) tokenJSON {
+	return tokenJSON{
+		ID: t.ID, Subject: t.Subject, Roles: list(t.Roles), CreateLimit: t.CreateLimit, CreatedBy: t.CreatedBy,
+		CreatedAt: timestamp(t.CreatedAt), ExpiresAt: timestamp(t.ExpiresAt), RevokedAt: timestamp(t.RevokedAt),
+	}
+}
+
+func (a *API) createToken(c *call) error {
+	var body struct {
+		Subject     string    `json:"subject"`
+		Roles       []string  `json:"roles"`
+		ExpiresAt   timestamp `json:"expiresAt"`
+		CreateLimit int       `json:"createLimit"`
+	}
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	token, secret, err := a.service.CreateToken(c.ctx, c.caller, service.TokenRequest{
+		Subject: body.Subject, Roles: body.Roles, ExpiresAt: time.Time(body.ExpiresAt), CreateLimit: body.CreateLimit,
+	})
+	if err != nil {
+		return err
+	}
+	answer := tokenOnWire(token)
+	answer.Token = secret
+	return c.reply(http.StatusCreated, answer)
+}
+
+func (a *API) listTokens(c *call) error {
+	tokens, err := a.service.Tokens(c.ctx, c.caller)
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, map[string]any{"tokens": each(tokens, tokenOnWire)})
+}
+
+func (a *API) revokeToken(c *call) error {
+	return c.done(a.service.RevokeToken(c.ctx, c.caller, c.path("id")))
+}
+
+func (a *API) showCaller(c *call) error {
+	me, err := a.service.Me(c.ctx, c.caller)
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, struct {
+		Subject   string    `json:"subject"`
+		Roles     []string  `json:"roles"`
+		TokenID   string    `json:"tokenId,omitempty"`
+		ExpiresAt timestamp `json:"expiresAt"`
+	}{me.Subject, list(me.Roles), me.TokenID, timestamp(me.ExpiresAt)})
+}
