@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"strconv"
 	"sync"
 	"time"
 
@@ -20,19 +21,22 @@ const (
 )
 
 type demoCmd struct {
-	Dir  string `default:"./linkraft-demo" env:"LINKRAFT_DIR" placeholder:"DIR" help:"Where the nodes keep their data and logs, from one run to the next (${default})."`
-	Port int    `default:"8080" env:"LINKRAFT_PORT" help:"HTTP port of the first node; the others take the next two."`
+	Dir string `default:"./linkraft-demo" env:"LINKRAFT_DIR" placeholder:"DIR" help:"Where the nodes keep their data and logs, from one run to the next (default: ${default})."`
+	// Port is text because the parser reads every command's variables, and Kubernetes
+	// sets this one to a URL in each pod beside a Service named linkraft.
+	Port string `default:"8080" env:"LINKRAFT_PORT" help:"HTTP port of the first node; the others take the next two."`
 }
 
 func (c *demoCmd) Run(ctx context.Context, std *streams) error {
-	if err := c.checkPorts(); err != nil {
+	port, err := c.freePorts()
+	if err != nil {
 		return err
 	}
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	cluster, err := localcluster.New(localcluster.Config{Binary: self, Dir: c.Dir, Size: demoNodes, FirstHTTPPort: c.Port})
+	cluster, err := localcluster.New(localcluster.Config{Binary: self, Dir: c.Dir, Size: demoNodes, FirstHTTPPort: port})
 	if err != nil {
 		return err
 	}
@@ -56,19 +60,19 @@ func (c *demoCmd) Run(ctx context.Context, std *streams) error {
 	return nil
 }
 
-// checkPorts keeps the demo from taking another program's answers for those of its nodes.
-func (c *demoCmd) checkPorts() error {
-	if c.Port < 1 || c.Port > 65536-demoNodes {
-		return fmt.Errorf("--port must be from 1 to %d", 65536-demoNodes)
+// freePorts keeps the demo from taking another program's answers for those of its nodes.
+func (c *demoCmd) freePorts() (first int, err error) {
+	if first, err = strconv.Atoi(c.Port); err != nil || first < 1 || first > 65536-demoNodes {
+		return 0, fmt.Errorf("--port must be a number from 1 to %d", 65536-demoNodes)
 	}
-	for port := c.Port; port < c.Port+demoNodes; port++ {
+	for port := first; port < first+demoNodes; port++ {
 		listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
 		if err != nil {
-			return fmt.Errorf("%w; stop what uses that port, or choose three free ones with --port", err)
+			return 0, fmt.Errorf("%w; stop what uses that port, or choose three free ones with --port", err)
 		}
 		listener.Close()
 	}
-	return nil
+	return first, nil
 }
 
 func printDemoGuide(out io.Writer, cluster *localcluster.Cluster, leader *localcluster.Node) {

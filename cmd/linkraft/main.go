@@ -13,9 +13,12 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/linkraft/linkraft/cluster"
 )
 
 // version is set at build time with -ldflags "-X main.version=...".
@@ -31,6 +34,7 @@ type cli struct {
 	Version kong.VersionFlag `help:"Print the version and exit."`
 
 	Demo   demoCmd   `cmd:"" group:"run" help:"Run a three-node cluster on this machine, to try things out."`
+	Serve  serveCmd  `cmd:"" group:"run" help:"Run one node. With no flags it is a cluster of one on this machine."`
 	Keygen keygenCmd `cmd:"" group:"run" help:"Print a new secret, fit for --secret-file or --admin-token-file."`
 
 	Create  createCmd  `cmd:"" group:"links" help:"Make a link and print its short URL."`
@@ -62,10 +66,21 @@ type streams struct {
 }
 
 func main() {
+	dropEmptyVariables()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
 	os.Exit(run(ctx, os.Args[1:], &streams{in: os.Stdin, out: os.Stdout, err: os.Stderr}))
+}
+
+// dropEmptyVariables makes LINKRAFT_EXPECT= mean unset, as it does in the
+// templates of Compose and systemd.
+func dropEmptyVariables() {
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); value == "" && strings.HasPrefix(name, "LINKRAFT_") {
+			os.Unsetenv(name)
+		}
+	}
 }
 
 func newParser(std *streams) *kong.Kong {
@@ -73,7 +88,12 @@ func newParser(std *streams) *kong.Kong {
 		kong.Name("linkraft"),
 		kong.Description("A URL shortener that keeps redirecting when machines fail. Try: linkraft demo"),
 		kong.Writers(std.out, std.err),
-		kong.Vars{"version": "linkraft " + version},
+		kong.Vars{
+			"version":         "linkraft " + version,
+			"electionTimeout": cluster.DefaultElectionTimeout.String(),
+			"snapshotEvery":   fmt.Sprint(cluster.DefaultSnapshotEvery),
+			"minFreeMB":       fmt.Sprint(cluster.DefaultMinFreeBytes >> 20),
+		},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.ExplicitGroups([]kong.Group{
 			{Key: "run", Title: "Run nodes:"},

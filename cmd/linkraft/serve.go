@@ -1,0 +1,177 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"time"
+
+	"github.com/VictoriaMetrics/metrics"
+	"golang.org/x/term"
+
+	"github.com/linkraft/linkraft/cluster"
+	"github.com/linkraft/linkraft/httpapi"
+	"github.com/linkraft/linkraft/internal/auth"
+	"github.com/linkraft/linkraft/internal/ratelimit"
+	"github.com/linkraft/linkraft/internal/service"
+)
+
+const (
+	handOverTimeout = 3 * time.Second
+	// finishTimeout covers the slowest ordinary request: a write, and its wait for the other nodes.
+	finishTimeout = 12 * time.Second
+)
+
+// server is the parts of a running node, wired together.
+type server struct {
+	flags   *serveCmd
+	log     *slog.Logger
+	metrics *metrics.Set
+
+	listeners httpapi.Listeners
+	node      *cluster.Node
+	service   *service.Service
+	api       *httpapi.API
+}
+
+func (c *serveCmd) Run(ctx context.Context, std *streams) (err error) {
+	if err := c.check(); err != nil {
+		return err
+	}
+	s := &server{flags: c, log: c.newLogger(std.err), metrics: metrics.NewSet()}
+	defer func() { err = cmp.Or(err, s.close()) }()
+	if err := s.open(); err != nil {
+		return err
+	}
+	servers := s.api.Serve(s.listeners)
+	s.log.Info("serving", "version", version, "node", s.node.Name(), "url", s.ownURL(), "adminTokenFile", c.AdminTokenFile)
+
+	grace := time.Duration(0)
+	select {
+	case err = <-s.node.Failed():
+	case err = <-servers.Failed():
+	case <-ctx.Done():
+		s.drain()
+		grace = finishTimeout
+	}
+	finishing, cancel := context.WithTimeout(context.Background(), grace)
+	defer cancel()
+	if servers.Shutdown(finishing) != nil && err == nil {
+		s.log.Warn("cut off requests that were still running", "after", grace)
+	}
+	return err
+}
+
+// open starts the parts. What is only checked comes first, so that a mistake leaves nothing behind.
+func (s *server) open() error {
+	c := s.flags
+	proxies, err := ratelimit.ParseProxies(c.TrustedProxies)
+	if err != nil {
+		return fmt.Errorf("--trusted-proxies: %w", err)
+	}
+	if err := s.listen(); err != nil {
+		return err
+	}
+	secrets, err := c.readSecrets("--secret-file", &c.SecretFile, "secret", minSecretLength)
+	if err != nil {
+		return err
+	}
+	adminTokens, err := c.readSecrets("--admin-token-file", &c.AdminTokenFile, "admin-token", auth.MinAdminTokenLength)
+	if err != nil {
+		return err
+	}
+	s.node, err = cluster.Start(cluster.Config{
+		Name: c.nodeName(), DataDir: c.DataDir, Version: version, Secrets: secrets,
+		PeerAddr: c.PeerAddr, GossipAddr: c.GossipAddr, AdvertiseHost: c.AdvertiseHost,
+		Join: c.Join, Expect: c.Expect, Replica: c.Replica,
+		ElectionTimeout: c.ElectionTimeout, SnapshotEvery: c.SnapshotEvery, MinFreeBytes: uint64(c.MinFreeMB) << 20,
+		Logger: s.log, Metrics: s.metrics,
+	})
+	if err != nil {
+		return err
+	}
+	s.service, err = service.New(service.Config{
+		Node: s.node, BaseURL: cmp.Or(c.BaseURL, s.ownURL()), AdminTokens: adminTokens, MaxStale: c.MaxStale,
+		Logger: s.log, Metrics: s.metrics,
+	})
+	if err != nil {
+		return err
+	}
+	s.api = httpapi.New(httpapi.Config{
+		Service: s.service, Logger: s.log, Metrics: s.metrics, Version: version,
+		TrustedProxies: proxies, CreateLimit: c.CreateLimit, ResolveLimit: c.ResolveLimit, MissLimit: c.MissLimit,
+	})
+	return nil
+}
+
+func (s *server) listen() (err error) {
+	c := s.flags
+	if c.TLSCert != "" {
+		if s.listeners.Certificate, err = httpapi.LoadCertificate(c.TLSCert, c.TLSKey, s.log); err != nil {
+			return fmt.Errorf("%w; --tls-cert and --tls-key must name a PEM certificate and its key", err)
+		}
+	}
+	if s.listeners.Main, err = listenTCP("--http-addr", c.HTTPAddr); err == nil && c.RedirectAddr != "" {
+		s.listeners.Redirect, err = listenTCP("--redirect-addr", c.RedirectAddr)
+	}
+	return err
+}
+
+func listenTCP(flag, addr string) (*net.TCPListener, error) {
+	if addr == "" {
+		// net.Listen would take any port, on every interface.
+		return nil, fmt.Errorf("%s is empty; give it a HOST:PORT", flag)
+	}
+	listener, err := net.Listen("tcp", addr)
+	if err != nil {
+		return nil, fmt.Errorf("%w; give %s a HOST:PORT of this machine that is free", err, flag)
+	}
+	return listener.(*net.TCPListener), nil
+}
+
+func (s *server) ownURL() string {
+	return s.flags.ownURL(s.listeners.Main.Addr().(*net.TCPAddr))
+}
+
+// drain moves traffic and leadership away while the node still answers.
+func (s *server) drain() {
+	s.log.Info("stopping", "drainDelay", s.flags.DrainDelay.String())
+	s.api.Drain()
+	drained := time.After(s.flags.DrainDelay)
+	ctx, cancel := context.WithTimeout(context.Background(), handOverTimeout)
+	defer cancel()
+	s.node.HandOver(ctx)
+	<-drained
+}
+
+// close stops whatever open started, each part before the one that it stands on.
+func (s *server) close() (err error) {
+	if s.service != nil {
+		s.service.Close()
+	}
+	if s.node != nil {
+		err = errors.Join(err, s.node.Close())
+	}
+	for _, listener := range []*net.TCPListener{s.listeners.Main, s.listeners.Redirect} {
+		if listener != nil {
+			listener.Close()
+		}
+	}
+	return err
+}
+
+func (c *serveCmd) newLogger(out io.Writer) *slog.Logger {
+	var level slog.Level
+	level.UnmarshalText([]byte(c.LogLevel)) // the parser allows only names that slog knows
+	options := &slog.HandlerOptions{Level: level}
+	file, isFile := out.(*os.File)
+	if c.LogFormat == "text" || c.LogFormat == "auto" && isFile && term.IsTerminal(int(file.Fd())) {
+		return slog.New(slog.NewTextHandler(out, options))
+	}
+	return slog.New(slog.NewJSONHandler(out, options))
+}
