@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"net/http"
 	"runtime/debug"
-	"strings"
 	"sync/atomic"
 
 	"github.com/VictoriaMetrics/metrics"
@@ -40,7 +39,7 @@ type API struct {
 	pages   pages
 
 	router     *mux.Router
-	routeRoots map[string]bool // first path segments that belong to routes, not to codes
+	routeRoots map[string]bool // the rootOf every route: these are no codes
 
 	visits           *ratelimit.Visits
 	creates, dryRuns *ratelimit.Creates
@@ -81,7 +80,7 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Connection", "close")
 	}
 	// Visitors are nearly all of the traffic, and need none of the router's patterns.
-	if root, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/"); a.routeRoots[root] {
+	if a.routeRoots[rootOf(r.URL.Path)] {
 		a.router.ServeHTTP(w, r)
 	} else {
 		a.serveVisitor(w, r)

@@ -21,10 +21,20 @@ func (a *API) buildRouter() {
 			methods = append(methods, http.MethodHead)
 		}
 		a.router.Methods(methods...).Path(path).Handler(a.handler(route))
-		a.routeRoots[strings.Split(path, "/")[1]] = true
+		a.routeRoots[rootOf(path)] = true
 	}
 	unrouted := a.handler(route{"ANY unknown", anyone, (*API).refuseUnrouted})
 	a.router.NotFoundHandler, a.router.MethodNotAllowedHandler = unrouted, unrouted
+}
+
+// rootOf returns a path's first segment, with the slash after it if there is
+// one: /v1/ is all routes, but /ready leaves ready/set free as an imported code.
+func rootOf(path string) string {
+	path = strings.TrimPrefix(path, "/")
+	if slash := strings.IndexByte(path, '/'); slash >= 0 {
+		return path[:slash+1]
+	}
+	return path
 }
 
 // handler wraps a route in what all have in common: the rule, problems and metrics.
