@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"bytes"
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
@@ -10,8 +11,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"unicode"
 
-	"golang.org/x/text/encoding/unicode"
+	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
@@ -21,23 +23,14 @@ const maxSecretFileBytes = 64 << 10
 // least minLength printable ASCII characters. It passes over empty lines, lines
 // that start with "# ", a byte order mark and white space around a secret.
 func ReadSecrets(path string, minLength int) ([]string, error) {
-	file, err := os.Open(path)
+	text, err := readSmallText(path)
 	if err != nil {
 		return nil, err
-	}
-	defer file.Close()
-	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
-	text, err := io.ReadAll(io.LimitReader(decoded, maxSecretFileBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(text) > maxSecretFileBytes {
-		return nil, fmt.Errorf("%s is over %d KiB: name a file with one secret a line", path, maxSecretFileBytes>>10)
 	}
 	var secrets []string
-	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
+	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	for i, line := range strings.Split(lines, "\n") {
-		line = strings.TrimSpace(line)
+		line = strings.TrimFunc(line, isInvisible)
 		switch {
 		case line == "" || line == "#" || strings.HasPrefix(line, "# "):
 		case len(line) < minLength:
@@ -52,6 +45,36 @@ func ReadSecrets(path string, minLength int) ([]string, error) {
 		return nil, fmt.Errorf("%s is empty: fill it with `linkraft keygen`", path)
 	}
 	return secrets, nil
+}
+
+// isInvisible covers what editors and pasting leave around a line, the Ctrl-Z of DOS included.
+func isInvisible(r rune) bool {
+	return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || r == '\x1a'
+}
+
+// readSmallText reads UTF-8 or UTF-16, with or without a byte order mark.
+func readSmallText(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	raw, err := io.ReadAll(io.LimitReader(file, maxSecretFileBytes+1))
+	if err != nil {
+		return "", err
+	}
+	if len(raw) > maxSecretFileBytes {
+		return "", fmt.Errorf("%s is over %d KiB: name a file with one secret a line", path, maxSecretFileBytes>>10)
+	}
+	unmarked := encoding.UTF8
+	switch bytes.IndexByte(raw, 0) {
+	case 0:
+		unmarked = encoding.UTF16(encoding.BigEndian, encoding.IgnoreBOM)
+	case 1:
+		unmarked = encoding.UTF16(encoding.LittleEndian, encoding.IgnoreBOM)
+	}
+	text, _, err := transform.Bytes(encoding.BOMOverride(unmarked.NewDecoder()), raw)
+	return string(text), err
 }
 
 // EnsureSecretFile makes a file with one new secret, readable by its owner
