@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"runtime/debug"
+	"sync"
 	"sync/atomic"
 
 	"github.com/VictoriaMetrics/metrics"
@@ -44,6 +45,7 @@ type API struct {
 	visits           *ratelimit.Visits
 	creates, dryRuns *ratelimit.Creates
 	bulkBytes        *semaphore.Weighted
+	scratch          sync.Pool    // of *[]byte
 	proxyWarnedAt    atomic.Int64 // Unix seconds
 	draining         atomic.Bool
 }
@@ -59,6 +61,7 @@ func New(config Config) *API {
 		visits:    ratelimit.NewVisits(config.ResolveLimit, config.MissLimit),
 		creates:   ratelimit.NewCreates(config.CreateLimit),
 		dryRuns:   ratelimit.NewCreates(config.CreateLimit),
+		scratch:   sync.Pool{New: func() any { return new([]byte) }},
 		bulkBytes: semaphore.NewWeighted(maxBulkBytesInFlight),
 	}
 	a.buildRouter()

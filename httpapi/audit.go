@@ -29,7 +29,7 @@ func (a *API) listAudit(c *call) error {
 	}
 	events, next, err := a.service.Audit(c.ctx, c.caller, service.AuditQuery{
 		Actor: c.query.Get("actor"), Action: c.query.Get("action"), Target: c.query.Get("target"),
-		From: from, To: to, Cursor: c.query.Get("cursor"), Limit: limit,
+		Domain: c.domain(), From: from, To: to, Cursor: c.query.Get("cursor"), Limit: limit,
 	})
 	if err != nil {
 		return err

@@ -19,9 +19,6 @@ const (
 	maxBulkBytesInFlight = 4 * maxBulkBodyBytes
 
 	bulkReadTimeout = 2 * time.Minute
-	// slowBody is how long a body may take before the caller is authenticated
-	// again: the token may have gone, and the service's deadline counts from there.
-	slowBody = 100 * time.Millisecond
 )
 
 // decode reads the body, whatever its Content-Type, into the struct at target.
@@ -68,7 +65,6 @@ func (c *call) readBody(limit int64) ([]byte, error) {
 	if c.r.ContentLength > limit {
 		return nil, bodyTooLarge(limit)
 	}
-	start := time.Now()
 	body, err := io.ReadAll(http.MaxBytesReader(c.w.ResponseWriter, c.r.Body, limit))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return nil, bodyTooLarge(limit)
@@ -76,11 +72,6 @@ func (c *call) readBody(limit int64) ([]byte, error) {
 		return nil, badJSON("the body did not arrive in time")
 	} else if err != nil {
 		return nil, badJSON("the body was cut short")
-	}
-	if time.Since(start) > slowBody {
-		if err := c.authenticate(); err != nil {
-			return nil, err
-		}
 	}
 	return withoutByteOrderMark(body), nil
 }

@@ -16,13 +16,12 @@ type tokenJSON struct {
 	CreatedBy   string    `json:"createdBy"`
 	CreatedAt   timestamp `json:"createdAt"`
 	ExpiresAt   timestamp `json:"expiresAt"`
-	RevokedAt   timestamp `json:"revokedAt"`
 }
 
 func tokenOnWire(t service.Token) tokenJSON {
 	return tokenJSON{
 		ID: t.ID, Subject: t.Subject, Roles: list(t.Roles), CreateLimit: t.CreateLimit, CreatedBy: t.CreatedBy,
-		CreatedAt: timestamp(t.CreatedAt), ExpiresAt: timestamp(t.ExpiresAt), RevokedAt: timestamp(t.RevokedAt),
+		CreatedAt: timestamp(t.CreatedAt), ExpiresAt: timestamp(t.ExpiresAt),
 	}
 }
 

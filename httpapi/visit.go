@@ -21,6 +21,7 @@ type visit struct {
 	forwardedFor string // every X-Forwarded-For line, joined
 	header       headers
 	at           time.Time
+	scratch      *[]byte // from API.scratch; holds the answer's location
 }
 
 // headers gives a request's first header of a name, given in canonical form.
@@ -29,7 +30,7 @@ type headers interface{ Get(name string) string }
 // An answer is what either listener sends to a visitor or a probe.
 type answer struct {
 	status      int
-	location    string
+	location    []byte
 	cdnSeconds  int
 	retryAfter  time.Duration
 	contentType string
@@ -60,9 +61,10 @@ func (a *API) resolve(v *visit) answer {
 		return a.refuseVisit(limit, wait)
 	}
 
-	resolution := a.service.Resolve(v.host, code, v.at)
+	resolution := a.service.Resolve((*v.scratch)[:0], v.host, code, v.at)
 	switch resolution.Outcome {
 	case service.Redirect, service.Home:
+		*v.scratch = resolution.Location
 		return answer{status: http.StatusFound, location: resolution.Location, cdnSeconds: resolution.CDNSeconds}
 	case service.Gone:
 		return answer{status: http.StatusGone}
@@ -125,12 +127,12 @@ func (v *visit) isClick() bool {
 	return true
 }
 
-// eachHeader gives the headers of an answer, but for its length.
+// eachHeader lends set the headers of an answer, but for its length.
 func (r *answer) eachHeader(set func(name, value string)) {
 	set("Cache-Control", cacheControl(r.cdnSeconds))
 	switch r.status {
 	case http.StatusFound:
-		set("Location", r.location)
+		set("Location", view(r.location))
 		return
 	case http.StatusMethodNotAllowed:
 		set("Allow", "GET, HEAD")

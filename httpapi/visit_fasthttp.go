@@ -28,6 +28,8 @@ func (a *API) serveRedirectListener(ctx *fasthttp.RequestCtx) {
 		ctx.SetConnectionClose()
 		return
 	}
+	scratch := a.scratch.Get().(*[]byte)
+	defer a.scratch.Put(scratch)
 	var reply answer
 	if method := view(header.Method()); isProbe(path) && isRead(method) {
 		reply = a.probe(path)
@@ -35,7 +37,7 @@ func (a *API) serveRedirectListener(ctx *fasthttp.RequestCtx) {
 		peer, _ := ctx.RemoteAddr().(*net.TCPAddr)
 		reply = a.answerVisit(&visit{
 			method: method, host: host, path: path, peer: peer.AddrPort().Addr(),
-			forwardedFor: joined(header.PeekAll("X-Forwarded-For")), header: fastHeaders{header}, at: time.Now(),
+			forwardedFor: joined(header.PeekAll("X-Forwarded-For")), header: fastHeaders{header}, at: time.Now(), scratch: scratch,
 		})
 	}
 	ctx.SetStatusCode(reply.status)

@@ -10,15 +10,17 @@ import (
 
 // serveVisitor translates a visit on the main listener.
 func (a *API) serveVisitor(w http.ResponseWriter, r *http.Request) {
+	scratch := a.scratch.Get().(*[]byte)
+	defer a.scratch.Put(scratch)
 	a.answerVisit(&visit{
 		method: r.Method, host: r.Host, path: r.URL.Path,
-		peer: peerOf(r), forwardedFor: forwardedFor(r), header: r.Header, at: time.Now(),
+		peer: peerOf(r), forwardedFor: forwardedFor(r), header: r.Header, at: time.Now(), scratch: scratch,
 	}).writeTo(w)
 }
 
 func (r answer) writeTo(w http.ResponseWriter) {
 	header := w.Header()
-	r.eachHeader(func(name, value string) { header[name] = []string{value} })
+	r.eachHeader(func(name, value string) { header[name] = []string{strings.Clone(value)} })
 	if len(r.body) > 0 {
 		header.Set("Content-Length", strconv.Itoa(len(r.body)))
 	}

@@ -8,11 +8,9 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"os"
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
-	"golang.org/x/term"
 
 	"github.com/linkraft/linkraft/cluster"
 	"github.com/linkraft/linkraft/httpapi"
@@ -169,8 +167,7 @@ func (c *serveCmd) newLogger(out io.Writer) *slog.Logger {
 	var level slog.Level
 	level.UnmarshalText([]byte(c.LogLevel)) // the parser allows only names that slog knows
 	options := &slog.HandlerOptions{Level: level}
-	file, isFile := out.(*os.File)
-	if c.LogFormat == "text" || c.LogFormat == "auto" && isFile && term.IsTerminal(int(file.Fd())) {
+	if c.LogFormat == "text" || c.LogFormat == "auto" && isTerminal(out) {
 		return slog.New(slog.NewTextHandler(out, options))
 	}
 	return slog.New(slog.NewJSONHandler(out, options))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/linkraft/linkraft/internal/auth"
+	"github.com/linkraft/linkraft/internal/link"
 )
 
 const (
@@ -62,6 +63,9 @@ func (c *serveCmd) check() error {
 	case len(c.Join) > 0 && (c.SecretFile == "" || c.AdminTokenFile == ""):
 		return errors.New("--join needs --secret-file and --admin-token-file, alike on every node; " +
 			"make each with `linkraft keygen`, or use the files secret and admin-token from the data directory of a node that began alone")
+	}
+	if _, _, refusal := link.CleanBaseURL(c.BaseURL); refusal != nil && c.BaseURL != "" {
+		return fmt.Errorf("--base-url: %w; write one like https://go.example", refusal)
 	}
 	return nil
 }
