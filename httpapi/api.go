@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/VictoriaMetrics/metrics"
 	"github.com/gorilla/mux"
@@ -29,6 +30,8 @@ type Config struct {
 
 	TrustedProxies                       ratelimit.Proxies
 	CreateLimit, ResolveLimit, MissLimit int // per second and client; 0 is off
+
+	readTimeout time.Duration // in place of the constant, for a test
 }
 
 // API answers the requests of one node. It is the http.Handler of the main listener.

@@ -134,17 +134,17 @@ func TestAHugeBodyIsRefusedUnread(t *testing.T) {
 }
 
 func TestSlowClientsAreCutOff(t *testing.T) {
-	t.Parallel()
-	nodes, admin := sharedCluster(t)
+	_, patient, _ := innerAPI(t, Config{})
+	_, hasty, visitor := innerAPI(t, Config{readTimeout: 500 * time.Millisecond})
 	var stalled []net.Conn
-	for _, url := range []string{nodes[0].URL(), nodes[0].RedirectURL()} {
+	for _, url := range []string{hasty.url, visitor.url} {
 		for _, sent := range []string{"", "GET /abcd HTTP/1.1\r\nHost: x\r\nX-Slow"} {
 			stalled = append(stalled, dial(t, url))
 			io.WriteString(stalled[len(stalled)-1], sent)
 		}
 	}
-	ann := admin.newUser()
-	slow := ann.startPost("/links", "Content-Length: 100")
+	ann := patient.newUser()
+	slow := ann.at(hasty.url).startPost("/links", "Content-Length: 100")
 	io.WriteString(slow, `{"url": "https://example.com/"}`)
 	readResponse(t, slow, "a slow body").want(400, "json")
 	ann.do("GET /v1/links", nil).has("links.#", "0")

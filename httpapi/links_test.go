@@ -132,7 +132,7 @@ func TestABatchJudgesEachLinkAlone(t *testing.T) {
 	}}, beyondDescription, "yes").want(200)
 	results.has("results.#", "6", "results.0.status", "201", "results.0.link.code", "batch", "results.1.problem.reason", "field",
 		"results.2.problem.reason", "scheme", "results.3.problem.reason", "idempotency-key", "results.4.status", "200", "results.5.status", "409")
-	ann.do("GET /v1/links/batch?domain=batch.test", nil).want(200).has("code", "batch")
+	ann.do("GET /v1/links/batch?domain=batch.test", nil, beyondDescription, "yes").want(200).has("code", "batch")
 
 	var full []object
 	for i := range 1001 {

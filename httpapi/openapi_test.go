@@ -44,8 +44,8 @@ func conforms(request *http.Request, body string, answer response) error {
 	_, router := description()
 	route, variables, err := router.FindRoute(request)
 	if err != nil {
-		// The description cannot express a code with slashes.
-		if answer.status/100 == 2 {
+		// The description cannot express a code with slashes, which only ever redirects.
+		if answer.status/100 == 2 && request.Header.Get(beyondDescription) == "" {
 			return fmt.Errorf("answered %d but not described: %w", answer.status, err)
 		}
 		return nil

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -46,6 +47,7 @@ type Servers struct {
 func (a *API) Serve(listeners Listeners) *Servers {
 	// The servers' own logs are about single bad connections, and name their addresses.
 	silent := log.New(io.Discard, "", 0)
+	readTimeout := cmp.Or(a.config.readTimeout, readTimeout)
 	s := &Servers{
 		failed: make(chan error, 2),
 		main: &http.Server{
@@ -54,8 +56,14 @@ func (a *API) Serve(listeners Listeners) *Servers {
 			ReadTimeout:    readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
 		},
 		redirect: &fasthttp.Server{
-			Handler: a.serveRedirectListener, ErrorHandler: a.refuseUnreadable, Logger: silent,
-			ReadBufferSize: maxHeaderBytes, MaxRequestBodySize: 1, DisablePreParseMultipartForm: true,
+			Handler: a.serveRedirectListener, ErrorHandler: refuseUnreadable, Logger: silent,
+			ReadBufferSize: maxHeaderBytes,
+			// It reads no body: the headers decide, and the connection is then closed.
+			StreamRequestBody: true, MaxRequestBodySize: 1, DisablePreParseMultipartForm: true,
+			ExpectHandler: func(ctx *fasthttp.RequestCtx) int {
+				a.serveRedirectListener(ctx)
+				return ctx.Response.StatusCode()
+			},
 			ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
 			NoDefaultServerHeader: true, NoDefaultContentType: true, CloseOnShutdown: true, LazyRequestTime: true,
 		},
@@ -96,16 +104,12 @@ func (s *Servers) Shutdown(ctx context.Context) error {
 }
 
 // refuseUnreadable answers what never reached the redirect listener's handler.
-func (a *API) refuseUnreadable(ctx *fasthttp.RequestCtx, err error) {
+func refuseUnreadable(ctx *fasthttp.RequestCtx, err error) {
 	status := http.StatusBadRequest
 	if _, ok := errors.AsType[*fasthttp.ErrSmallBuffer](err); ok {
 		status = http.StatusRequestHeaderFieldsTooLarge
 	} else if errors.Is(err, os.ErrDeadlineExceeded) {
 		status = http.StatusRequestTimeout
-	} else if errors.Is(err, fasthttp.ErrBodyTooLarge) {
-		// This listener reads no bodies. The headers decide, and the connection is closed.
-		a.serveRedirectListener(ctx)
-		return
 	}
 	ctx.Error(fmt.Sprint(status, " ", http.StatusText(status)), status)
 }

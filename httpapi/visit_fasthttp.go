@@ -12,6 +12,9 @@ import (
 	"github.com/valyala/fasthttp"
 )
 
+// chunked is the length that fasthttp gives a chunked body.
+const chunked = -1
+
 // serveRedirectListener translates a request on the redirect listener, which
 // knows visits and probes and nothing else.
 func (a *API) serveRedirectListener(ctx *fasthttp.RequestCtx) {
@@ -43,7 +46,7 @@ func (a *API) serveRedirectListener(ctx *fasthttp.RequestCtx) {
 	ctx.SetStatusCode(reply.status)
 	reply.eachHeader(func(name, value string) { ctx.Response.Header.SetCanonical(unview(name), unview(value)) })
 	ctx.Response.SetBodyRaw(reply.body)
-	if a.draining.Load() {
+	if hasBody := header.ContentLength() > 0 || header.ContentLength() == chunked; hasBody || a.draining.Load() {
 		ctx.SetConnectionClose()
 	}
 }

@@ -159,6 +159,19 @@ func TestABodyIsNeverTakenForTheNextRequest(t *testing.T) {
 	}
 }
 
+func TestAConnectionServesManyVisits(t *testing.T) {
+	_, admin, visitor := innerAPI(t, Config{})
+	first, second := admin.create(to("https://example.com/"+strings.Repeat("x", 8000))), admin.create(to("https://example.org/"))
+	for _, url := range []string{admin.url, visitor.url} {
+		conn := dial(t, url)
+		io.WriteString(conn, "GET /"+first+" HTTP/1.1\r\nHost: x\r\n\r\nGET /"+second+" HTTP/1.1\r\nHost: x\r\nConnection: close\r\n\r\n")
+		answers, _ := io.ReadAll(conn)
+		if _, rest, _ := strings.Cut(string(answers), strings.Repeat("x", 8000)+"\r\n"); !strings.Contains(rest, "Location: https://example.org/\r\n") {
+			t.Errorf("two requests got these answers:\n%s", answers)
+		}
+	}
+}
+
 func TestOnlyAPersonsGetIsAClick(t *testing.T) {
 	for _, c := range []struct {
 		method, name, value string
