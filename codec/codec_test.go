@@ -75,6 +75,11 @@ func randomFiller(seed uint64) filler {
 	}
 }
 
+func countingFiller() filler {
+	var n uint64
+	return filler{number: func() uint64 { n++; return n }, length: func() int { return 1 }}
+}
+
 func newRecords() []Record {
 	return []Record{new(Head), new(Row), new(DomainRecord), new(TokenRecord), new(AllowedRecord), new(BlockRecord), new(EventRecord)}
 }
@@ -121,25 +126,21 @@ func TestARedirectReadsWhatTheRowSays(t *testing.T) {
 // TestGoldenBytes holds the format still: a line of testdata/golden may be
 // added, and one may grow by a new field, but old bytes must keep their meaning.
 func TestGoldenBytes(t *testing.T) {
-	counting := func() filler {
-		var n uint64
-		return filler{number: func() uint64 { n++; return n }, length: func() int { return 1 }}
-	}
 	datadriven.RunTest(t, "testdata/golden", func(t *testing.T, d *datadriven.TestData) string {
 		var out strings.Builder
 		show := func(name any, data []byte) { fmt.Fprintf(&out, "%v %x\n", name, data) }
 		switch d.Cmd {
 		case "commands":
 			for _, kind := range slices.Sorted(maps.Keys(opMakers)) {
-				op := filled(counting(), opMakers[kind]())
+				op := filled(countingFiller(), opMakers[kind]())
 				show(reflect.TypeOf(op).Elem().Name(), EncodeCommand(Command{ID: [16]byte{1}, Since: 2, Op: op}))
 			}
 		case "records":
 			for _, record := range newRecords() {
-				show(reflect.TypeOf(record).Elem().Name(), EncodeRecord(filled(counting(), record)))
+				show(reflect.TypeOf(record).Elem().Name(), EncodeRecord(filled(countingFiller(), record)))
 			}
 			show("host-in-destination", EncodeRecord(&Row{Destination: "https://a.b/", Host: "a.b"}))
-			show("Result", EncodeResult(*filled(counting(), new(Result))))
+			show("Result", EncodeResult(*filled(countingFiller(), new(Result))))
 			show("entry", EncodeEntry([][]byte{{1, 2}, {3}}))
 			show("sealed", Seal(TableCodes, []byte("key"), EncodeNumber(300)))
 		case "keys":
@@ -151,7 +152,7 @@ func TestGoldenBytes(t *testing.T) {
 			show("host-group", HostGroup(300, 2, true))
 			show("event", EventKey(300, 2))
 			show("recent", RecentKey(Command{ID: [16]byte{1}, Since: 2}))
-			show("fingerprint", NumberKey(filled(counting(), new(NewLink)).Fingerprint()))
+			show("fingerprint", NumberKey(filled(countingFiller(), new(NewLink)).Fingerprint()))
 			show("least-fingerprint", NumberKey(NewLink{Destination: link.Destination{URL: "https://a.b/"}}.Fingerprint()))
 		}
 		return out.String()
