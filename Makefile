@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -X main.version=$(VERSION)
 
-.PHONY: build run test race lint clean
+.PHONY: build run test race lint dist clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/linkraft ./cmd/linkraft
@@ -21,6 +21,10 @@ lint:
 	go vet ./...
 	go tool staticcheck ./...
 	shellcheck .ci/run $$(git ls-files '*.sh')
+
+# Static binaries for Linux and macOS, as archives in dist/.
+dist:
+	scripts/dist.sh $(VERSION)
 
 clean:
 	rm -rf bin dist
