@@ -17,6 +17,7 @@ import (
 	"github.com/gorilla/mux"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/linkraft/linkraft/internal/clicks"
 	"github.com/linkraft/linkraft/internal/ratelimit"
 	"github.com/linkraft/linkraft/internal/service"
 )
@@ -24,12 +25,14 @@ import (
 // Config is what the API needs of the rest of the node.
 type Config struct {
 	Service *service.Service
+	Clicks  *clicks.Counter
 	Logger  *slog.Logger
 	Metrics *metrics.Set // the node's one set: added to here, and served at /metrics
 	Version string
 
 	TrustedProxies                       ratelimit.Proxies
-	CreateLimit, ResolveLimit, MissLimit int // per second and client; 0 is off
+	CountryHeader                        string // in which a trusted proxy names the visitor's country, or ""
+	CreateLimit, ResolveLimit, MissLimit int    // per second and client; 0 is off
 
 	readTimeout time.Duration // in place of the constant, for a test
 }
@@ -55,6 +58,7 @@ type API struct {
 
 // New returns the API of a node.
 func New(config Config) *API {
+	config.CountryHeader = http.CanonicalHeaderKey(config.CountryHeader)
 	a := &API{
 		config:    config,
 		service:   config.Service,

@@ -20,6 +20,7 @@ import (
 
 	"github.com/linkraft/linkraft/cluster"
 	"github.com/linkraft/linkraft/internal/auth"
+	"github.com/linkraft/linkraft/internal/clicks"
 	"github.com/linkraft/linkraft/internal/localcluster"
 	"github.com/linkraft/linkraft/internal/service"
 	"github.com/linkraft/linkraft/internal/testcluster"
@@ -112,6 +113,12 @@ func innerAPI(t testing.TB, config Config) (api *API, admin, visitor user) {
 
 	config.Service, config.Metrics = fixtures.innerService, metrics.NewSet()
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.NewTextHandler(os.Stderr, nil)))
+	var err error
+	if config.Clicks, err = clicks.New(clicks.Config{Metrics: config.Metrics}); err != nil {
+		t.Fatal(err)
+	}
+	config.Clicks.Start(config.Service.ClickStore())
+	t.Cleanup(func() { config.Clicks.Close(testcluster.Patience) })
 	api = New(config)
 	listeners := Listeners{Main: listen(t), Redirect: listen(t)}
 	servers := api.Serve(listeners)

@@ -32,6 +32,8 @@ func routes() []route {
 		{"POST /v1/links/{code}/disable?domain", service.ChangeLinks, (*API).disableLink},
 		{"DELETE /links/{code}?domain", service.ChangeLinks, (*API).disableLink},
 		{"POST /v1/links/{code}/enable?domain", service.ChangeLinks, (*API).enableLink},
+		{"GET /v1/links/{code}/stats", service.ReadLinks, (*API).showStats},
+		{"GET /links/{code}/stats", service.ReadLinks, (*API).showPlainStats},
 
 		{"GET /v1/allowlist", service.ManageAllowlist, (*API).listAllowlist},
 		{"PUT /v1/allowlist/{host}?domain", service.ManageAllowlist, (*API).allowHost},

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/linkraft/linkraft/internal/clicks"
 	"github.com/linkraft/linkraft/internal/ratelimit"
 	"github.com/linkraft/linkraft/internal/service"
 )
@@ -64,6 +65,9 @@ func (a *API) resolve(v *visit) answer {
 	resolution := a.service.Resolve((*v.scratch)[:0], v.host, code, v.at)
 	switch resolution.Outcome {
 	case service.Redirect, service.Home:
+		if resolution.Outcome == service.Redirect && v.isClick() {
+			a.count(v, client, clicks.Target{ID: resolution.LinkID, Domain: resolution.Domain, Code: resolution.Code})
+		}
 		*v.scratch = resolution.Location
 		return answer{status: http.StatusFound, location: resolution.Location, cdnSeconds: resolution.CDNSeconds}
 	case service.Gone:
@@ -111,6 +115,14 @@ func (a *API) identify(peer netip.Addr, forwardedFor string, now time.Time) (cli
 		}
 	}
 	return proxies.Client(peer, forwardedFor), isBalancer
+}
+
+func (a *API) count(v *visit, client netip.Addr, target clicks.Target) {
+	click := clicks.Visit{UserAgent: v.header.Get("User-Agent"), Referer: v.header.Get("Referer"), Addr: client}
+	if a.config.CountryHeader != "" && a.config.TrustedProxies.Trusts(v.peer) {
+		click.Country = v.header.Get(a.config.CountryHeader)
+	}
+	a.config.Clicks.Record(target, click, v.at)
 }
 
 // isClick reports whether a redirected visit is someone following the link, and

@@ -15,6 +15,7 @@ import (
 	"github.com/linkraft/linkraft/cluster"
 	"github.com/linkraft/linkraft/httpapi"
 	"github.com/linkraft/linkraft/internal/auth"
+	"github.com/linkraft/linkraft/internal/clicks"
 	"github.com/linkraft/linkraft/internal/ratelimit"
 	"github.com/linkraft/linkraft/internal/service"
 )
@@ -23,6 +24,8 @@ const (
 	handOverTimeout = 3 * time.Second
 	// finishTimeout covers the slowest ordinary request: a write, and its wait for the other nodes.
 	finishTimeout = 12 * time.Second
+	// clickPatience is how long a stopping node waits for a cluster that takes none of its clicks.
+	clickPatience = 4 * time.Second
 )
 
 // server is the parts of a running node, wired together.
@@ -32,6 +35,7 @@ type server struct {
 	metrics *metrics.Set
 
 	listeners httpapi.Listeners
+	clicks    *clicks.Counter
 	node      *cluster.Node
 	service   *service.Service
 	api       *httpapi.API
@@ -75,6 +79,13 @@ func (s *server) open() error {
 	if err := s.listen(); err != nil {
 		return err
 	}
+	s.clicks, err = clicks.New(clicks.Config{
+		Node: c.nodeName(), MemoryBytes: int(c.ClickBufferMB) << 20, GeoIPFile: c.GeoIPFile, LogDir: c.ClickLog,
+		Logger: s.log, Metrics: s.metrics,
+	})
+	if err != nil {
+		return err
+	}
 	secrets, err := c.readSecrets("--secret-file", &c.SecretFile, "secret", minSecretLength)
 	if err != nil {
 		return err
@@ -88,7 +99,7 @@ func (s *server) open() error {
 		PeerAddr: c.PeerAddr, GossipAddr: c.GossipAddr, AdvertiseHost: c.AdvertiseHost,
 		Join: c.Join, Expect: c.Expect, Replica: c.Replica,
 		ElectionTimeout: c.ElectionTimeout, SnapshotEvery: c.SnapshotEvery, MinFreeBytes: uint64(c.MinFreeMB) << 20,
-		Logger: s.log, Metrics: s.metrics,
+		ClickBacklog: s.clicks.Backlog, Logger: s.log, Metrics: s.metrics,
 	})
 	if err != nil {
 		return err
@@ -100,8 +111,10 @@ func (s *server) open() error {
 	if err != nil {
 		return err
 	}
+	s.clicks.Start(s.service.ClickStore())
 	s.api = httpapi.New(httpapi.Config{
 		Service: s.service, Logger: s.log, Metrics: s.metrics, Version: version,
+		Clicks: s.clicks, CountryHeader: c.CountryHeader,
 		TrustedProxies: proxies, CreateLimit: c.CreateLimit, ResolveLimit: c.ResolveLimit, MissLimit: c.MissLimit,
 	})
 	return nil
@@ -149,6 +162,11 @@ func (s *server) drain() {
 
 // close stops whatever open started, each part before the one that it stands on.
 func (s *server) close() (err error) {
+	if s.clicks != nil {
+		if err := s.clicks.Close(clickPatience); err != nil {
+			s.log.Warn("clicks may be lost", "error", err)
+		}
+	}
 	if s.service != nil {
 		s.service.Close()
 	}

@@ -9,7 +9,10 @@ import (
 	"path/filepath"
 	"time"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/linkraft/linkraft/internal/auth"
+	"github.com/linkraft/linkraft/internal/clicks"
 	"github.com/linkraft/linkraft/internal/link"
 )
 
@@ -44,6 +47,11 @@ type serveCmd struct {
 	ResolveLimit   int      `group:"Rate limits" env:"LINKRAFT_RESOLVE_LIMIT" default:"2000" help:"Visits a second for each client; 0 is off."`
 	MissLimit      int      `group:"Rate limits" env:"LINKRAFT_MISS_LIMIT" default:"20" help:"Different unknown codes a second for each client; 0 is off."`
 
+	GeoIPFile     string `group:"Clicks" env:"LINKRAFT_GEOIP_FILE" name:"geoip-file" placeholder:"FILE" help:"A database in the MaxMind format, for the countries of clicks. A renewed file is picked up."`
+	CountryHeader string `group:"Clicks" env:"LINKRAFT_COUNTRY_HEADER" placeholder:"NAME" help:"A header in which a trusted proxy names the visitor's country, such as CF-IPCountry."`
+	ClickLog      string `group:"Clicks" env:"LINKRAFT_CLICK_LOG" placeholder:"DIR" help:"A folder for one JSON line a click, in a file a day, kept 90 days."`
+	ClickBufferMB uint16 `group:"Clicks" env:"LINKRAFT_CLICK_BUFFER_MB" default:"64" name:"click-buffer-mb" help:"MiB of memory for clicks that wait to be stored: 32 or more."`
+
 	MaxStale        time.Duration `group:"Tuning" env:"LINKRAFT_MAX_STALE" placeholder:"DURATION" help:"After this long out of contact with the cluster, answer 503 rather than redirect (default: never)."`
 	DrainDelay      time.Duration `group:"Tuning" env:"LINKRAFT_DRAIN_DELAY" default:"0s" help:"On SIGTERM, fail the probes for this long before closing."`
 	ElectionTimeout time.Duration `group:"Tuning" env:"LINKRAFT_ELECTION_TIMEOUT" default:"${electionTimeout}" help:"How long a leader may be silent before it is replaced. Raise it for slow networks or disks."`
@@ -60,6 +68,10 @@ func (c *serveCmd) check() error {
 		return fmt.Errorf("--create-limit, --resolve-limit and --miss-limit must be from 0, which is off, to %d", maxRateLimit)
 	case min(c.MaxStale, c.DrainDelay, c.ElectionTimeout) < 0:
 		return errors.New("--max-stale, --drain-delay and --election-timeout cannot be negative")
+	case int(c.ClickBufferMB)<<20 < clicks.MinMemoryBytes:
+		return fmt.Errorf("--click-buffer-mb must be %d or more", clicks.MinMemoryBytes>>20)
+	case c.CountryHeader != "" && !httpguts.ValidHeaderFieldName(c.CountryHeader):
+		return fmt.Errorf("--country-header: %q cannot name a header; write one like CF-IPCountry", c.CountryHeader)
 	case len(c.Join) > 0 && (c.SecretFile == "" || c.AdminTokenFile == ""):
 		return errors.New("--join needs --secret-file and --admin-token-file, alike on every node; " +
 			"make each with `linkraft keygen`, or use the files secret and admin-token from the data directory of a node that began alone")

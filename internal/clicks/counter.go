@@ -81,9 +81,9 @@ type Counter struct {
 	crowded chan struct{} // asks the collector to come early
 	due     chan struct{} // asks the sender to seal
 
-	stopCollector, stopSender func() // each waits for its goroutine
-	flush                     chan struct{}
-	flushed                   chan struct{}
+	stopCollector, stopSender, stopRetention func() // each waits for its goroutine
+	flush                                    chan struct{}
+	flushed                                  chan struct{}
 }
 
 // New makes a Counter. It stores nothing until Start, and must be closed.
@@ -120,9 +120,16 @@ func New(cfg Config) (*Counter, error) {
 	return c, nil
 }
 
-// Start begins to deliver clicks to sink. Call it at most once.
-func (c *Counter) Start(sink Sink) {
-	c.stopSender = spawn(newSender(c, sink).run)
+// Store is the cluster, as far as clicks are concerned.
+type Store interface {
+	Sink
+	History
+}
+
+// Start begins to deliver clicks to store, and to age its history. Call it at most once.
+func (c *Counter) Start(store Store) {
+	c.stopSender = spawn(newSender(c, store).run)
+	c.stopRetention = retain(store)
 }
 
 // Record counts one click. It waits for no disk or network, and keeps none of the strings, so they
@@ -158,6 +165,7 @@ func (c *Counter) Close(patience time.Duration) error {
 	c.stopCollector()
 	c.collect()
 	if c.stopSender != nil {
+		c.stopRetention()
 		close(c.flush)
 		c.awaitFlush(patience)
 		c.stopSender()

@@ -21,7 +21,7 @@ const firefox = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefo
 
 var noon = time.Date(2027, 6, 30, 12, 0, 0, 0, time.UTC)
 
-// ledger is a Sink that keeps every batch, and fails as told.
+// ledger is a Store that keeps every batch, and fails as told.
 type ledger struct {
 	t       *testing.T
 	mu      sync.Mutex
@@ -30,7 +30,9 @@ type ledger struct {
 	tooOld  bool
 }
 
-func (l *ledger) Position(context.Context) (uint64, error) { return 1, nil }
+func (l *ledger) Position(context.Context) (uint64, error)   { return 1, nil }
+func (l *ledger) Age() (uint64, bool, error)                 { return 0, false, nil }
+func (l *ledger) Tick(context.Context, uint64) (bool, error) { return false, nil }
 
 func (l *ledger) Commit(_ context.Context, batch link.ClickBatch) (uint64, bool, error) {
 	l.mu.Lock()

@@ -17,10 +17,10 @@ type History interface {
 	Tick(ctx context.Context, from uint64) (more bool, err error)
 }
 
-// Retain ages history until stop is called. Every node runs it: whichever first sees a whole tick
+// retain ages history until stop is called. Every node runs it: whichever first sees a whole tick
 // pass without a change reports it. So the age never runs ahead of real time, whatever the clocks
 // say, and it falls behind only while the cluster is down.
-func Retain(history History) (stop func()) {
+func retain(history History) (stop func()) {
 	return spawn(func(ctx context.Context) {
 		watch := stopwatch{history: history, started: time.Now()}
 		ticker := time.NewTicker(ageCheckEvery)

@@ -41,7 +41,7 @@ func TestHistoryAgesWithRealTimeHoweverManyNodesWatch(t *testing.T) {
 			history, start := &agingHistory{age: 7, expiring: expiring}, time.Now()
 			var stops []func()
 			for range 5 {
-				stops = append(stops, Retain(history))
+				stops = append(stops, retain(history))
 				time.Sleep(3 * time.Second)
 			}
 			time.Sleep(48 * time.Hour)

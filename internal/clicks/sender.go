@@ -14,7 +14,7 @@ const (
 	retryPause     = 100 * time.Millisecond
 )
 
-// Sink is the cluster, as far as clicks are concerned.
+// Sink takes batches of clicks.
 type Sink interface {
 	// Position returns a recent log index that is committed.
 	Position(ctx context.Context) (uint64, error)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/linkraft/linkraft/internal/auth"
 	"github.com/linkraft/linkraft/internal/auth/oidctest"
+	"github.com/linkraft/linkraft/internal/clicks"
 	"github.com/linkraft/linkraft/internal/link"
 )
 
@@ -21,6 +22,7 @@ func useCases(ctx context.Context, s *Service, c *Caller) map[string]func() erro
 		"DryRun":          func() error { return errorOf(s.DryRun(ctx, c, to("https://"+host))) },
 		"CreateBatch":     func() error { return errorOf(s.CreateBatch(ctx, c, []CreateRequest{to("https://" + host)})) },
 		"Show":            func() error { return errorOf(s.Show(ctx, c, "", code)) },
+		"Stats":           func() error { return errorOf(s.Stats(ctx, c, "", code, clicks.Query{})) },
 		"List":            func() error { return errorOf(s.List(ctx, c, ListQuery{})) },
 		"Update":          func() error { return errorOf(s.Update(ctx, c, "", code, Patch{})) },
 		"Disable":         func() error { return s.Disable(ctx, c, "", code, "") },
@@ -92,6 +94,7 @@ func TestWhoMayDoWhatToAnothersLink(t *testing.T) {
 		t.Run(role, func(t *testing.T) {
 			c := n.user(t, role)
 			expect(t, want.show, errorOf(n.Show(ctx, c, "", code)))
+			expect(t, want.show, errorOf(n.Stats(ctx, c, "", code, clicks.Query{})))
 			for _, query := range []ListQuery{{Owner: ann.Subject}, {Host: host}, {Owner: "*", Text: host, Limit: 1}} {
 				links, _, err := n.List(ctx, c, query)
 				if expect(t, want.list, err); err == nil && (len(links) != 1 || links[0].Code != code) {

@@ -1,0 +1,40 @@
+package service
+
+import (
+	"context"
+
+	"github.com/linkraft/linkraft/codec"
+	"github.com/linkraft/linkraft/internal/clicks"
+	"github.com/linkraft/linkraft/internal/link"
+)
+
+// ClickStore returns the cluster as the place where a clicks.Counter keeps its counts.
+func (s *Service) ClickStore() clicks.Store { return clickStore{s} }
+
+// clickStore proposes in bulk, so that creates go first.
+type clickStore struct{ *Service }
+
+func (s clickStore) Position(ctx context.Context) (uint64, error) {
+	if err := s.node.Fence(ctx); err != nil {
+		return 0, err
+	}
+	return s.store.Position().Index, nil
+}
+
+func (s clickStore) Commit(ctx context.Context, batch link.ClickBatch) (index uint64, tooOld bool, err error) {
+	result, err := s.node.ProposeBulk(ctx, &codec.AddClicks{ClickBatch: batch})
+	if err != nil {
+		return 0, false, err
+	}
+	if result.Refusal != nil && result.Refusal.Reason == link.ReasonConflict {
+		return result.Index, true, nil
+	}
+	return result.Index, false, result.Refusal.Err()
+}
+
+func (s clickStore) Age() (ticks uint64, expiring bool, err error) { return s.store.ClickAge() }
+
+func (s clickStore) Tick(ctx context.Context, from uint64) (more bool, err error) {
+	result, err := s.proposeBulk(ctx, &codec.AgeClicks{From: from})
+	return result.More, err
+}
