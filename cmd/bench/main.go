@@ -1,0 +1,50 @@
+// Command bench measures Linkraft as real processes on this machine. Each
+// benchmark is a file here and a line in the table below; docs/performance.md
+// has the figures. A wrong answer or a lost write ends it with an error.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/linkraft/linkraft/internal/bench"
+	"github.com/linkraft/linkraft/internal/testcluster"
+)
+
+type benchmarks struct {
+	setup
+
+	Peak peakCmd `cmd:"" help:"Redirects and creates together, at the peak that the design is sized for."`
+}
+
+// setup is what every benchmark is given.
+type setup struct {
+	Binary string `placeholder:"FILE" help:"The linkraft program (default: built from the module around the working directory)."`
+	Dir    string `default:"${dir}" help:"Where clusters run, and loaded links are kept for the next run. It must be on a real disk."`
+}
+
+// start starts size nodes that hold that many of the made-up links.
+func (s *setup) start(ctx context.Context, size, links int, flags ...string) (*bench.Cluster, error) {
+	return bench.Start(ctx, bench.Config{Binary: s.Binary, Dir: s.Dir, Size: size, Links: links, Flags: flags})
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		cache = os.TempDir()
+	}
+	var all benchmarks
+	command := kong.Parse(&all, kong.Vars{"dir": filepath.Join(cache, "linkraft-bench")}, kong.BindTo(ctx, (*context.Context)(nil)))
+	if all.Binary == "" {
+		all.Binary, err = testcluster.Build()
+		command.FatalIfErrorf(err)
+	}
+	command.FatalIfErrorf(command.Run(&all.setup))
+}

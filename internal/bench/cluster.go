@@ -1,0 +1,136 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/linkraft/linkraft/fsm"
+	"github.com/linkraft/linkraft/internal/localcluster"
+)
+
+const (
+	// Patience is how long a benchmark waits for something that must happen.
+	Patience = 2 * time.Minute
+
+	// highLimit keeps a limiter at work without its ever refusing.
+	highLimit = "10000000"
+)
+
+// Config describes a cluster to measure.
+type Config struct {
+	Binary string   // the linkraft program
+	Dir    string   // keeps the loaded state files, and holds the cluster while it runs
+	Size   int      // 1, or 3 and more
+	Links  int      // that every node holds at the start
+	Flags  []string // for every node; they override the high rate limits
+}
+
+// Cluster is a running local cluster.
+type Cluster struct {
+	*localcluster.Cluster
+	Dir string // removed by Close
+}
+
+// Start starts a cluster that holds links 0 to config.Links-1, and waits until it is ready.
+func Start(ctx context.Context, config Config) (_ *Cluster, err error) {
+	loaded, err := StateFile(ctx, config.Dir, config.Links)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp(config.Dir, "cluster-")
+	if err != nil {
+		return nil, err
+	}
+	flags := append([]string{"--create-limit", highLimit, "--resolve-limit", highLimit, "--miss-limit", highLimit}, config.Flags...)
+	nodes, err := localcluster.New(localcluster.Config{Binary: config.Binary, Dir: dir, Size: config.Size, Flags: flags})
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	c := &Cluster{Cluster: nodes, Dir: dir}
+	if err = c.Start(ctx); err == nil && config.Links > 0 {
+		err = c.seed(ctx, loaded)
+	}
+	if err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Start starts the nodes that are not running and waits until all are ready.
+func (c *Cluster) Start(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
+	return c.Cluster.Start(ctx)
+}
+
+// Close kills the nodes and removes their files.
+func (c *Cluster) Close() {
+	c.Cluster.Close()
+	os.RemoveAll(c.Dir)
+}
+
+// Roles returns the leader and the other nodes.
+func (c *Cluster) Roles(ctx context.Context) (leader *localcluster.Node, followers []*localcluster.Node, err error) {
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
+	leader, err = c.Leader(ctx)
+	for _, node := range c.Nodes {
+		if node != leader {
+			followers = append(followers, node)
+		}
+	}
+	return leader, followers, err
+}
+
+// StatePath is the path of a node's state file.
+func StatePath(node *localcluster.Node) string { return filepath.Join(node.DataDir, "state.db") }
+
+// seed swaps the empty state of every node for a copy of the loaded one. The
+// log knows nothing of those links, so a node that is added later lacks them.
+func (c *Cluster) seed(ctx context.Context, loaded string) error {
+	for _, node := range c.Nodes {
+		node.Kill()
+	}
+	for _, node := range c.Nodes {
+		if err := replaceState(StatePath(node), loaded); err != nil {
+			return fmt.Errorf("seed %s: %w", node.Name, err)
+		}
+	}
+	return c.Start(ctx)
+}
+
+func replaceState(path, loaded string) error {
+	store, err := fsm.Open(path)
+	if err != nil {
+		return err
+	}
+	position := store.Position()
+	if err := cmp.Or(store.Close(), copyFile(loaded, path)); err != nil {
+		return err
+	}
+	if store, err = fsm.Open(path); err != nil {
+		return err
+	}
+	return errors.Join(store.Rebase(position), store.Close())
+}
+
+func copyFile(from, to string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Close())
+}
