@@ -78,8 +78,7 @@ func (op *CreateLinks) fields(c *coder) {
 	list(c, 2, &op.Links, newLinkFields)
 }
 
-// ImportRow is a link with a past. A row without a code needs Draws, and a Key
-// made from its content so that a second import finds the same link.
+// ImportRow is a link with a past.
 type ImportRow struct {
 	NewLink
 	Owner     string    // empty: the caller

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 
@@ -60,9 +59,10 @@ func conforms(request *http.Request, body string, answer response) error {
 			return err
 		}
 	}
+	describedBody := slices.Contains([]string{jsonType, problemType}, answer.header.Get("Content-Type"))
 	return openapi3filter.ValidateResponse(request.Context(), &openapi3filter.ResponseValidationInput{
 		RequestValidationInput: input, Status: answer.status, Header: answer.header, Body: io.NopCloser(bytes.NewReader(answer.body)),
-		Options: &openapi3filter.Options{IncludeResponseStatus: true, ExcludeResponseBody: !strings.Contains(answer.header.Get("Content-Type"), "json") && answer.status != 204},
+		Options: &openapi3filter.Options{IncludeResponseStatus: true, ExcludeResponseBody: !describedBody && answer.status != 204},
 	})
 }
 

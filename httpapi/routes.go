@@ -52,6 +52,8 @@ func routes() []route {
 		{"GET /v1/tokens", service.ManageTokens, (*API).listTokens},
 		{"DELETE /v1/tokens/{id}", service.ManageTokens, (*API).revokeToken},
 		{"GET /v1/audit", service.ReadAudit, (*API).listAudit},
+		{"POST /v1/import?domain&dryRun", service.MoveLinks, (*API).importLinks},
+		{"GET /v1/export", service.MoveLinks, (*API).exportLinks},
 
 		{"GET /v1/cluster", service.ManageCluster, (*API).showCluster},
 		{"GET /v1/cluster/hash", service.ManageCluster, (*API).showHash},

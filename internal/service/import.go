@@ -1,0 +1,165 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/linkraft/linkraft/codec"
+	"github.com/linkraft/linkraft/internal/link"
+	"github.com/linkraft/linkraft/internal/linkfile"
+)
+
+// maxImportedClicks is the greatest whole number that every reader of JSON holds exactly.
+const maxImportedClicks = 1<<53 - 1
+
+// holdCauses are the public names of the kinds of hold.
+var holdCauses = []string{
+	link.HeldByOwner: "owner", link.HeldByHost: "host", link.HeldByBlocklist: "blocklist", link.HeldByTrust: "trust",
+}
+
+// Imported is what became of one record.
+type Imported struct {
+	Code    string
+	Skipped bool   // the code already has this destination
+	Err     *Error // the other fields are then empty
+}
+
+// Import stores links with their past, each judged alone. A code that exists is
+// never changed, so a record that comes twice adds nothing. A dry run stores
+// nothing, and takes each record as if it were the only one.
+func (s *Service) Import(ctx context.Context, c *Caller, records []linkfile.Record, dryRun bool) ([]Imported, error) {
+	if len(records) > MaxBatch {
+		return nil, link.Refuse(link.ReasonTooLarge, "an import request holds at most %d links", MaxBatch)
+	}
+	ctx, cancel := c.bound(ctx)
+	defer cancel()
+	if err := s.read(ctx, c, MoveLinks); err != nil {
+		return nil, err
+	}
+	if err := s.feeds.WaitLoaded(ctx); err != nil {
+		return nil, err
+	}
+	results := make([]Imported, len(records))
+	var rows []codec.ImportRow
+	var places []*Imported // of each of rows
+	for i, record := range records {
+		row, refusal := s.prepareRow(record)
+		if refusal != nil {
+			results[i].Err = AsError(refusal)
+			continue
+		}
+		if row.Alias == "" {
+			var err error
+			if row.Alias, err = s.deriveCode(row); err != nil {
+				return nil, err
+			}
+		}
+		rows, places = append(rows, row), append(places, &results[i])
+	}
+	return results, s.importRows(ctx, c, rows, places, dryRun)
+}
+
+// importRows proposes only what the local file has nothing against, so a second run writes nothing.
+func (s *Service) importRows(ctx context.Context, c *Caller, rows []codec.ImportRow, places []*Imported, dryRun bool) error {
+	origin := c.origin()
+	local, err := verdict(s.store.Preview(&codec.ImportLinks{Origin: origin, Rows: rows}))
+	if err != nil {
+		return err
+	}
+	fresh := 0
+	for i, outcome := range local.Outcomes {
+		if *places[i] = imported(outcome); isNew(outcome) && !dryRun {
+			rows[fresh], places[fresh] = rows[i], places[i]
+			fresh++
+		}
+	}
+	for rows = rows[:fresh]; len(rows) > 0; {
+		count := fitting(rows)
+		result, err := s.proposeBulk(ctx, &codec.ImportLinks{Origin: origin, Rows: rows[:count]})
+		if err != nil {
+			return err
+		}
+		for i, outcome := range result.Outcomes {
+			*places[i] = imported(outcome)
+		}
+		rows, places = rows[count:], places[count:]
+	}
+	return nil
+}
+
+func imported(outcome codec.Outcome) Imported {
+	return Imported{Code: outcome.Code, Skipped: outcome.Existed, Err: AsError(outcome.Refusal.Err())}
+}
+
+func (s *Service) prepareRow(r linkfile.Record) (codec.ImportRow, *link.Refusal) {
+	title := oneLine(r.Title)
+	tags, tagRefusal := link.CleanTags(each(r.Tags, oneLine))
+	hold, holdRefusal := holdOf(r)
+	refusal := cmp.Or(link.CheckTitle(title), tagRefusal, holdRefusal)
+	if r.Code != "" {
+		refusal = cmp.Or(link.CheckImportedCode(r.Code), refusal)
+	}
+	if r.Owner != "" {
+		refusal = cmp.Or(refusal, link.CheckSubject(r.Owner))
+	}
+	if max(r.Clicks, r.BotClicks) > maxImportedClicks {
+		refusal = link.Refuse(link.ReasonField, "a link has at most %d clicks", uint64(maxImportedClicks))
+	}
+	return codec.ImportRow{
+		NewLink: codec.NewLink{
+			Domain: domainName(r.Domain), Alias: r.Code, Destination: s.judgeDestination(r.Destination),
+			ExpiresAt: asStored(r.ExpiresAt), Title: title, Tags: tags,
+		},
+		Owner: r.Owner, CreatedAt: asStored(r.CreatedAt), Disabled: hold, Clicks: r.Clicks, BotClicks: r.BotClicks,
+	}, refusal
+}
+
+// oneLine spares a link whose title another shortener copied from a page, line breaks and all.
+func oneLine(text string) string {
+	if !strings.ContainsFunc(text, unicode.IsControl) {
+		return text
+	}
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || unicode.IsControl(r) }), " ")
+}
+
+// holdOf takes a disable of unknown cause for trust's: it may have been a ban, which no owner should lift.
+func holdOf(r linkfile.Record) (link.Hold, *link.Refusal) {
+	if !r.Disabled && r.DisabledAt.IsZero() {
+		return link.Hold{}, nil
+	}
+	hold := link.Hold{Kind: link.HeldByTrust, At: asStored(r.DisabledAt), By: r.DisabledBy, Reason: oneLine(r.DisabledReason)}
+	if kind := slices.Index(holdCauses, r.DisabledCause); kind < 0 {
+		return hold, link.Refuse(link.ReasonField, "disabledCause must be one of %s", strings.Join(holdCauses[1:], ", "))
+	} else if kind > 0 {
+		hold.Kind = link.HoldKind(kind)
+	}
+	if hold.By == "" {
+		return hold, link.CheckNote(hold.Reason)
+	}
+	return hold, cmp.Or(link.CheckSubject(hold.By), link.CheckNote(hold.Reason))
+}
+
+// deriveCode gives a row without a code one that follows from its content, so
+// that any later run arrives at the same. That makes the recipe a stored format.
+// Clicks are left out, since a newer copy of a file has more.
+func (s *Service) deriveCode(row codec.ImportRow) (string, error) {
+	content := fmt.Sprint(row.CreatedAt.UnixMilli(), " ", row.ExpiresAt.UnixMilli(), "\n",
+		strings.Join(append([]string{row.Destination.URL, row.Owner, row.Title}, row.Tags...), "\n"))
+	codes, err := link.DrawCodes(rand.NewChaCha8(sha256.Sum256([]byte(content))))
+	if err != nil {
+		return "", err
+	}
+	for _, code := range codes {
+		other, taken, err := s.store.Link(row.Domain, code)
+		if err != nil || !taken || other.Destination == row.Destination.URL {
+			return code, err
+		}
+	}
+	return codes[0], nil // to be refused as taken
+}
