@@ -28,7 +28,7 @@ func TestAnImportKeepsThePastAndAddsNothingTwice(t *testing.T) {
 		object{"code": "off", "destination": "https://example.com/other"},
 	)
 	// A derived code is a stored format: if it changed, a second run would add the link again.
-	const derived = "XXXXXXX"
+	const derived = "RRtPsCY"
 	admin.do("POST /v1/import?dryRun=true&domain="+domain, body).want(200).has("results.0.outcome", "created", "results.3.code", derived)
 	if got := admin.do("GET /v1/export?domain="+domain, nil).want(200).body; len(got) > 0 {
 		t.Errorf("a dry run stored %s", got)
