@@ -71,7 +71,11 @@ func (c *Client) EnableHost(ctx context.Context, host string) (int, error) {
 }
 
 func (c *Client) sweep(ctx context.Context, host, action string, body any) (int, error) {
-	r := request{method: http.MethodPost, path: "/v1/hosts/" + url.PathEscape(host) + action, query: c.scoped(), body: body}
+	return c.untilNoMore(ctx, request{method: http.MethodPost, path: "/v1/hosts/" + url.PathEscape(host) + action, query: c.scoped(), body: body})
+}
+
+// untilNoMore repeats a request that changes links in pieces, and adds the pieces up.
+func (c *Client) untilNoMore(ctx context.Context, r request) (int, error) {
 	for total := 0; ; {
 		part, err := call[struct {
 			Disabled, Enabled int

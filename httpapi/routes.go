@@ -43,6 +43,8 @@ func routes() []route {
 		{"GET /v1/blocklist", service.ManageBlocklist, (*API).listBlocklist},
 		{"PUT /v1/blocklist/{host}", service.ManageBlocklist, (*API).putBlocklist},
 		{"DELETE /v1/blocklist/{host}", service.ManageBlocklist, (*API).deleteBlocklist},
+		{"GET /v1/feeds", service.ManageBlocklist, (*API).listFeeds},
+		{"POST /v1/feeds/{id}/approve", service.ManageBlocklist, (*API).approveFeed},
 
 		{"GET /v1/domains", service.ManageDomains, (*API).listDomains},
 		{"PUT /v1/domains/{name}", service.ManageDomains, (*API).putDomain},

@@ -159,7 +159,9 @@ type hostDisableCmd struct {
 }
 
 func (cmd *hostDisableCmd) Run(ctx context.Context, std *streams, group *hostCmd) error {
-	return group.sweep(std, "disabled", func(c *client.Client) (int, error) { return c.DisableHost(ctx, cmd.Host, cmd.Reason) })
+	return group.sweep(std, "disabled", func(c *client.Client) (int, error) {
+		return c.InDomain(group.Domain).DisableHost(ctx, cmd.Host, cmd.Reason)
+	})
 }
 
 type hostEnableCmd struct {
@@ -167,19 +169,20 @@ type hostEnableCmd struct {
 }
 
 func (cmd *hostEnableCmd) Run(ctx context.Context, std *streams, group *hostCmd) error {
-	return group.sweep(std, "enabled", func(c *client.Client) (int, error) { return c.EnableHost(ctx, cmd.Host) })
+	return group.sweep(std, "enabled", func(c *client.Client) (int, error) { return c.InDomain(group.Domain).EnableHost(ctx, cmd.Host) })
 }
 
-func (group *hostCmd) sweep(std *streams, done string, change func(*client.Client) (int, error)) error {
-	c, err := group.connect()
+// sweep runs a change to many links, and reports how far it got.
+func (r *remote) sweep(std *streams, done string, change func(*client.Client) (int, error)) error {
+	c, err := r.connect()
 	if err != nil {
 		return err
 	}
-	count, err := change(c.InDomain(group.Domain))
+	count, err := change(c)
 	if err != nil && count > 0 {
 		return fmt.Errorf("stopped with %s %s; run it again for the rest: %w", counted(count, "link"), done, err)
 	} else if err != nil {
 		return err
 	}
-	return group.printDone(std, map[string]int{done: count}, "%s %s.", counted(count, "link"), done)
+	return r.printDone(std, map[string]int{done: count}, "%s %s.", counted(count, "link"), done)
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/linkraft/linkraft/cluster"
+	"github.com/linkraft/linkraft/internal/blocklist"
 )
 
 // version is set at build time with -ldflags "-X main.version=...".
@@ -52,6 +53,7 @@ type cli struct {
 	Domain    domainCmd    `cmd:"" group:"admin" help:"Make, list and remove domains."`
 	Allowlist allowlistCmd `cmd:"" group:"admin" help:"Approve the hosts that links may lead to."`
 	Blocklist blocklistCmd `cmd:"" group:"admin" help:"Block the hosts that links must not lead to."`
+	Feed      feedCmd      `cmd:"" group:"admin" help:"Watch the threat feeds, and approve what they hold back."`
 	Host      hostCmd      `cmd:"" group:"admin" help:"Disable or enable all links to a host."`
 	Audit     auditCmd     `cmd:"" group:"admin" help:"Show who changed what."`
 
@@ -91,6 +93,7 @@ func newParser(std *streams) *kong.Kong {
 		kong.Vars{
 			"version":         "linkraft " + version,
 			"electionTimeout": cluster.DefaultElectionTimeout.String(),
+			"feedInterval":    blocklist.DefaultInterval.String(),
 			"snapshotEvery":   fmt.Sprint(cluster.DefaultSnapshotEvery),
 			"minFreeMB":       fmt.Sprint(cluster.DefaultMinFreeBytes >> 20),
 		},

@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"path/filepath"
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
@@ -15,6 +16,7 @@ import (
 	"github.com/linkraft/linkraft/cluster"
 	"github.com/linkraft/linkraft/httpapi"
 	"github.com/linkraft/linkraft/internal/auth"
+	"github.com/linkraft/linkraft/internal/blocklist"
 	"github.com/linkraft/linkraft/internal/clicks"
 	"github.com/linkraft/linkraft/internal/ratelimit"
 	"github.com/linkraft/linkraft/internal/service"
@@ -37,6 +39,8 @@ type server struct {
 	listeners httpapi.Listeners
 	clicks    *clicks.Counter
 	node      *cluster.Node
+	oidc      *auth.OIDC // nil without a provider
+	feeds     *blocklist.Feeds
 	service   *service.Service
 	api       *httpapi.API
 }
@@ -76,6 +80,9 @@ func (s *server) open() error {
 	if err != nil {
 		return fmt.Errorf("--trusted-proxies: %w", err)
 	}
+	if s.oidc, err = c.newOIDC(s.log); err != nil {
+		return err
+	}
 	if err := s.listen(); err != nil {
 		return err
 	}
@@ -104,9 +111,15 @@ func (s *server) open() error {
 	if err != nil {
 		return err
 	}
+	s.feeds, err = blocklist.Start(blocklist.Config{
+		Sources: c.feedSources(), Dir: filepath.Join(c.DataDir, "feeds"), Interval: c.FeedInterval, Logger: s.log, Metrics: s.metrics,
+	})
+	if err != nil {
+		return fmt.Errorf("--feed: %w", err)
+	}
 	s.service, err = service.New(service.Config{
 		Node: s.node, BaseURL: cmp.Or(c.BaseURL, s.ownURL()), AdminTokens: adminTokens, MaxStale: c.MaxStale,
-		Logger: s.log, Metrics: s.metrics,
+		OIDC: s.oidc, Feeds: s.feeds, Logger: s.log, Metrics: s.metrics,
 	})
 	if err != nil {
 		return err
@@ -170,6 +183,7 @@ func (s *server) close() (err error) {
 	if s.service != nil {
 		s.service.Close()
 	}
+	s.feeds.Close()
 	if s.node != nil {
 		err = errors.Join(err, s.node.Close())
 	}

@@ -42,6 +42,8 @@ type serveCmd struct {
 	TLSCert        string `group:"Security" env:"LINKRAFT_TLS_CERT" name:"tls-cert" placeholder:"FILE" help:"PEM certificate chain, for HTTPS on both listeners. A renewed file is picked up."`
 	TLSKey         string `group:"Security" env:"LINKRAFT_TLS_KEY" name:"tls-key" placeholder:"FILE" help:"PEM key of that certificate."`
 
+	trustFlags
+
 	TrustedProxies []string `group:"Rate limits" env:"LINKRAFT_TRUSTED_PROXIES" default:"loopback" placeholder:"CIDR" help:"Networks whose X-Forwarded-For is believed; also the words loopback (the default) and none."`
 	CreateLimit    int      `group:"Rate limits" env:"LINKRAFT_CREATE_LIMIT" default:"100" help:"New links a second for each subject and address; 0 is off."`
 	ResolveLimit   int      `group:"Rate limits" env:"LINKRAFT_RESOLVE_LIMIT" default:"2000" help:"Visits a second for each client; 0 is off."`
@@ -72,6 +74,8 @@ func (c *serveCmd) check() error {
 		return fmt.Errorf("--click-buffer-mb must be %d or more", clicks.MinMemoryBytes>>20)
 	case c.CountryHeader != "" && !httpguts.ValidHeaderFieldName(c.CountryHeader):
 		return fmt.Errorf("--country-header: %q cannot name a header; write one like CF-IPCountry", c.CountryHeader)
+	case c.FeedInterval < minFeedInterval:
+		return fmt.Errorf("--feed-interval must be %v or more", minFeedInterval)
 	case len(c.Join) > 0 && (c.SecretFile == "" || c.AdminTokenFile == ""):
 		return errors.New("--join needs --secret-file and --admin-token-file, alike on every node; " +
 			"make each with `linkraft keygen`, or use the files secret and admin-token from the data directory of a node that began alone")

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/linkraft/linkraft/client"
+)
+
+type feedCmd struct {
+	remote
+	List    feedListCmd    `cmd:"" help:"Show how each feed stands on the node that answers."`
+	Approve feedApproveCmd `cmd:"" help:"Disable the links that a feed holds back."`
+}
+
+func (*feedCmd) Help() string {
+	return `Feeds are named with serve --feed. One that would disable more than 100 links waits for approval.
+
+Examples:
+
+	linkraft feed list
+	linkraft feed approve 1`
+}
+
+type feedListCmd struct{}
+
+func (feedListCmd) Run(ctx context.Context, std *streams, group *feedCmd) error {
+	c, err := group.connect()
+	if err != nil {
+		return err
+	}
+	return printList(&group.remote, std, each(c.Feeds(ctx)), 0, "ID,SOURCE,STATUS,ENTRIES,UPDATED,HELD,NOTE", func(f client.Feed) []string {
+		var notes []string
+		if f.Error != "" {
+			notes = append(notes, f.Error)
+		}
+		for _, held := range f.HeldHosts {
+			notes = append(notes, fmt.Sprintf("%s to %s", counted(held.Links, "link"), held.Host))
+		}
+		return []string{showCount(f.ID), f.Source, f.Status, showCount(f.Entries), showTime(f.UpdatedAt), showCount(f.Held), strings.Join(notes, "; ")}
+	})
+}
+
+type feedApproveCmd struct {
+	ID int `arg:"" help:"The feed's id, as listed."`
+}
+
+func (cmd *feedApproveCmd) Run(ctx context.Context, std *streams, group *feedCmd) error {
+	return group.sweep(std, "disabled", func(c *client.Client) (int, error) { return c.ApproveFeed(ctx, cmd.ID) })
+}
