@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -X main.version=$(VERSION)
 
-.PHONY: build run test race lint dist clean
+.PHONY: build run test race fuzz lint dist clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/linkraft ./cmd/linkraft
@@ -15,6 +15,10 @@ test:
 
 race:
 	go test -race -timeout 30m ./...
+
+FUZZTIME ?= 2m
+fuzz:
+	scripts/fuzz.sh $(FUZZTIME)
 
 lint:
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
