@@ -24,10 +24,11 @@ type AuditQuery struct {
 	PageSize              int // events to fetch at a time, at most 1000
 }
 
-// Audit iterates over the events that match, newest first. An error ends it.
+// Audit iterates over the events that match, newest first, of all domains
+// unless the client has one. An error ends it.
 func (c *Client) Audit(ctx context.Context, q AuditQuery) iter.Seq2[AuditEvent, error] {
 	return pages("", func(cursor string) ([]AuditEvent, string, error) {
-		query := params("actor", q.Actor, "action", q.Action, "target", q.Target,
+		query := c.scoped("actor", q.Actor, "action", q.Action, "target", q.Target,
 			"from", optional(q.From), "to", optional(q.To), "limit", optional(q.PageSize), "cursor", cursor)
 		page, err := call[struct {
 			Events []AuditEvent

@@ -93,8 +93,8 @@ func New(urls []string, token string, options ...Option) (*Client, error) {
 	return c, nil
 }
 
-// InDomain returns a client whose calls about links, hosts and the allowlist
-// mean the named domain. It shares c's connections. The empty name undoes it.
+// InDomain returns a client whose calls about links, hosts, the allowlist and
+// the audit trail mean the named domain. It shares c's connections. The empty name undoes it.
 func (c *Client) InDomain(name string) *Client {
 	scoped := *c
 	scoped.domain = name

@@ -17,6 +17,7 @@ type Cluster struct {
 
 // Member is one node of a [Cluster].
 type Member struct {
+	ID           string `json:"id"`
 	Name         string `json:"name"`
 	Role         string `json:"role"`   // "leader", "follower", "replica" or "joining"
 	Status       string `json:"status"` // "ready", "not-ready" or "unreachable"

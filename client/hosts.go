@@ -48,9 +48,16 @@ func (c *Client) Blocklist(ctx context.Context) ([]BlockedHost, error) {
 	return list.Hosts, err
 }
 
+// BlockResult is a stored entry and what it did to existing links.
+type BlockResult struct {
+	BlockedHost
+	Disabled int  `json:"disabled"`
+	More     bool `json:"more"` // the cluster goes on disabling others
+}
+
 // PutBlockedHost blocks entry.Host and disables its links or, with entry.Allow, exempts it from the feeds.
-func (c *Client) PutBlockedHost(ctx context.Context, entry BlockedHost) (BlockedHost, error) {
-	return call[BlockedHost](ctx, c, request{method: http.MethodPut, path: "/v1/blocklist/" + url.PathEscape(entry.Host),
+func (c *Client) PutBlockedHost(ctx context.Context, entry BlockedHost) (BlockResult, error) {
+	return call[BlockResult](ctx, c, request{method: http.MethodPut, path: "/v1/blocklist/" + url.PathEscape(entry.Host),
 		body: map[string]any{"allow": entry.Allow, "reason": entry.Reason}})
 }
 
@@ -62,12 +69,12 @@ func (c *Client) DeleteBlockedHost(ctx context.Context, host string) error {
 // DisableHost disables every link to exactly that host, in all domains unless
 // the client has one. It returns how many, also when an error stopped it halfway.
 func (c *Client) DisableHost(ctx context.Context, host, reason string) (int, error) {
-	return c.sweep(ctx, host, "/disable", disableBody{reason})
+	return c.sweep(ctx, host, "/disable", reasonBody{reason})
 }
 
 // EnableHost undoes what DisableHost and the blocklist did to a host's links, and returns to how many.
-func (c *Client) EnableHost(ctx context.Context, host string) (int, error) {
-	return c.sweep(ctx, host, "/enable", nil)
+func (c *Client) EnableHost(ctx context.Context, host, reason string) (int, error) {
+	return c.sweep(ctx, host, "/enable", reasonBody{reason})
 }
 
 func (c *Client) sweep(ctx context.Context, host, action string, body any) (int, error) {

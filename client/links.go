@@ -67,11 +67,11 @@ func (c *Client) Create(ctx context.Context, link NewLink) (Created, error) {
 	return created, err
 }
 
-// Check returns the error that Create would, and stores nothing.
-func (c *Client) Check(ctx context.Context, link NewLink) error {
+// Check answers as Create would, and stores nothing. The link has no code unless it has an alias.
+func (c *Client) Check(ctx context.Context, link NewLink) (Link, error) {
 	r := c.createRequest(link)
 	r.query = params("dryRun", "true")
-	return c.send(ctx, r)
+	return call[Link](ctx, c, r)
 }
 
 func (c *Client) complete(link NewLink) NewLink {
@@ -130,7 +130,7 @@ func (c *Client) Link(ctx context.Context, code string) (Link, error) {
 
 // LinkQuery chooses links. The zero value means all of the caller's own.
 type LinkQuery struct {
-	Owner    string // someone else's; needs the role analyst, reviewer or trust
+	Owner    string // someone else's, or "*" for everyone's; needs the role analyst, reviewer or trust
 	Host     string // everyone's links to this host; needs the same
 	Status   string
 	Tag      string
@@ -192,20 +192,22 @@ func (c *Client) Update(ctx context.Context, code string, change LinkChange) (Li
 	return call[Link](ctx, c, r)
 }
 
-type disableBody struct {
+type reasonBody struct {
 	Reason string `json:"reason,omitempty"`
 }
 
 // Disable stops a link. On return no ready node redirects it. The reason may be empty.
 func (c *Client) Disable(ctx context.Context, code, reason string) error {
 	r := c.linkRequest(http.MethodPost, code, "/disable")
-	r.body = disableBody{reason}
+	r.body = reasonBody{reason}
 	return c.send(ctx, r)
 }
 
-// Enable undoes a disable, if the destination still passes the domain's policy.
-func (c *Client) Enable(ctx context.Context, code string) error {
-	return c.send(ctx, c.linkRequest(http.MethodPost, code, "/enable"))
+// Enable undoes a disable, if the destination still passes the domain's policy. The reason may be empty.
+func (c *Client) Enable(ctx context.Context, code, reason string) error {
+	r := c.linkRequest(http.MethodPost, code, "/enable")
+	r.body = reasonBody{reason}
+	return c.send(ctx, r)
 }
 
 // QR returns the QR code of a link as an image; format is "png" or "svg".

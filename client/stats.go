@@ -18,6 +18,8 @@ type Stats struct {
 	Clicks    uint64           `json:"clicks"`    // all, bots included
 	BotClicks uint64           `json:"botClicks"` // crawlers and link previews
 	AsOf      time.Time        `json:"asOf"`      // clicks up to this time are included
+	Step      string           `json:"step"`
+	TimeZone  string           `json:"tz"`
 	Series    []PeriodClicks   `json:"series"`
 	Referrers []ReferrerClicks `json:"referrers"`
 	Countries []CountryClicks  `json:"countries"`

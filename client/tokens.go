@@ -9,8 +9,10 @@ import (
 
 // Caller is who a token stands for.
 type Caller struct {
-	Subject string   `json:"subject"`
-	Roles   []string `json:"roles"`
+	Subject   string    `json:"subject"`
+	Roles     []string  `json:"roles"`
+	TokenID   string    `json:"tokenId,omitempty"` // of an API token
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
 }
 
 // Me returns who the client's token stands for.

@@ -24,6 +24,7 @@ type auditListCmd struct {
 	Actor  string `placeholder:"SUBJECT" help:"Only what this subject did."`
 	Action string `help:"Only this action, such as link.disable."`
 	Target string `help:"Only what was done to this code, host or token."`
+	Domain string `placeholder:"NAME" help:"Only what was done in this domain."`
 	From   string `placeholder:"WHEN" help:"A span back from now like 7d, a day (UTC) or a time."`
 	To     string `placeholder:"WHEN" help:"Likewise; a day is included."`
 }
@@ -37,7 +38,7 @@ func (cmd *auditListCmd) Run(ctx context.Context, std *streams, group *auditCmd)
 	if err != nil {
 		return err
 	}
-	return printList(&group.remote, std, c.Audit(ctx, query), cmd.Limit, "TIME,ACTOR,ACTION,TARGET,DOMAIN,DETAIL", func(e client.AuditEvent) []string {
+	return printList(&group.remote, std, c.InDomain(cmd.Domain).Audit(ctx, query), cmd.Limit, "TIME,ACTOR,ACTION,TARGET,DOMAIN,DETAIL", func(e client.AuditEvent) []string {
 		return []string{showTime(e.At), e.Actor, e.Action, e.Target, e.Domain, e.Detail}
 	})
 }

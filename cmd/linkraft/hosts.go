@@ -122,7 +122,13 @@ func (cmd *blocklistAddCmd) Run(ctx context.Context, std *streams, group *blockl
 	if err != nil {
 		return err
 	}
-	return group.printDone(std, entry, "%s is %s.", entry.Host, blockEffect(entry))
+	switch {
+	case entry.Allow:
+		return group.printDone(std, entry, "%s is allowed.", entry.Host)
+	case entry.More:
+		return group.printDone(std, entry, "%s is blocked; %s disabled so far, and the rest follow.", entry.Host, counted(entry.Disabled, "link"))
+	}
+	return group.printDone(std, entry, "%s is blocked; %s disabled.", entry.Host, counted(entry.Disabled, "link"))
 }
 
 type blocklistRemoveCmd struct {
@@ -165,11 +171,14 @@ func (cmd *hostDisableCmd) Run(ctx context.Context, std *streams, group *hostCmd
 }
 
 type hostEnableCmd struct {
-	Host string `arg:"" help:"The destinations' host."`
+	Host   string `arg:"" help:"The destinations' host."`
+	Reason string `help:"Why."`
 }
 
 func (cmd *hostEnableCmd) Run(ctx context.Context, std *streams, group *hostCmd) error {
-	return group.sweep(std, "enabled", func(c *client.Client) (int, error) { return c.InDomain(group.Domain).EnableHost(ctx, cmd.Host) })
+	return group.sweep(std, "enabled", func(c *client.Client) (int, error) {
+		return c.InDomain(group.Domain).EnableHost(ctx, cmd.Host, cmd.Reason)
+	})
 }
 
 // sweep runs a change to many links, and reports how far it got.

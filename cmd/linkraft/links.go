@@ -171,7 +171,10 @@ func (cmd *disableCmd) Run(ctx context.Context, std *streams) error {
 	return cmd.toggle(ctx, std, func(c *client.Client, code string) error { return c.Disable(ctx, code, cmd.Reason) })
 }
 
-type enableCmd struct{ oneLink }
+type enableCmd struct {
+	oneLink
+	Reason string `help:"Why, for the audit log."`
+}
 
 func (*enableCmd) Help() string {
 	return `Example:
@@ -180,7 +183,7 @@ func (*enableCmd) Help() string {
 }
 
 func (cmd *enableCmd) Run(ctx context.Context, std *streams) error {
-	return cmd.toggle(ctx, std, func(c *client.Client, code string) error { return c.Enable(ctx, code) })
+	return cmd.toggle(ctx, std, func(c *client.Client, code string) error { return c.Enable(ctx, code, cmd.Reason) })
 }
 
 // toggle shows the status after the change, since an enabled link may still be expired.
@@ -223,7 +226,7 @@ type listCmd struct {
 	remote
 	listLimit
 	Domain string `env:"LINKRAFT_DOMAIN" placeholder:"NAME" help:"Only links of this domain."`
-	Owner  string `placeholder:"SUBJECT" help:"Someone else's links; needs the role analyst, reviewer or trust."`
+	Owner  string `placeholder:"SUBJECT" help:"Someone else's links, or with * everyone's; needs the role analyst, reviewer or trust."`
 	Host   string `help:"Everyone's links to this host; needs the same."`
 	Status string `enum:",active,expired,disabled" default:"" placeholder:"STATUS" help:"Only active, expired or disabled links."`
 	Tag    string `help:"Only links with this tag."`
