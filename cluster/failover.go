@@ -24,7 +24,7 @@ import (
 // once. That skips pre-vote, hence the majority; the election is as safe as any.
 const (
 	inquestEvery = 3 * time.Millisecond
-	// lingerTimeout bounds the wait for peers that are stopping at the same time.
+	// lingerTimeout bounds a stopping node's wait for the clicks of its peers.
 	lingerTimeout = 3 * time.Second
 )
 
@@ -130,15 +130,35 @@ func (n *Node) abdicate(ctx context.Context, c *consensus, candidates members) e
 	return await(ctx, c.LeadershipTransferToServer(raft.ServerID(heir.ID), raft.ServerAddress(heir.String())))
 }
 
-// awaitLeavingPeers keeps this node's vote available while others that are
-// stopping still deliver their clicks, so a stop of all at once loses none.
-func (n *Node) awaitLeavingPeers() {
+// awaitPeersClicks keeps this node's vote available while others deliver their
+// clicks, so that a stop of all nodes, at once or in turn, loses none.
+func (n *Node) awaitPeersClicks() {
 	if !n.leaving.Load() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(n.ctx, lingerTimeout)
 	defer cancel()
-	delivering := func(s memberState) bool { return s.Up && s.Leaving && s.ClickBacklog > 0 }
-	for gather(ctx, n.members().without(n.id), n.poll, delivering) && notify.Wait(ctx, nil, retryMax) {
+	began := time.Now()
+	for n.clicksNeedThisVote(ctx, time.Since(began)) && notify.Wait(ctx, nil, retryMax) {
 	}
+}
+
+// clicksNeedThisVote reports whether a peer that is stopping holds any clicks or,
+// if the quorum ends with this node, whether any peer holds some older than age.
+func (n *Node) clicksNeedThisVote(ctx context.Context, age time.Duration) bool {
+	ms := n.members()
+	staying, held := 0, false
+	for _, s := range n.pollAll(ctx, ms.without(n.id)) {
+		switch {
+		case !s.Up:
+		case s.Leaving && s.ClickBacklog > 0:
+			return true
+		case !s.Leaving:
+			held = held || s.ClickBacklog > age
+			if s.member.voter {
+				staying++
+			}
+		}
+	}
+	return held && staying < ms.quorum()
 }

@@ -158,7 +158,7 @@ func (n *Node) fail(err error) {
 
 // Close stops the node. Call HandOver first to spare the others an election.
 func (n *Node) Close() error {
-	n.awaitLeavingPeers()
+	n.awaitPeersClicks()
 	return n.close()
 }
 

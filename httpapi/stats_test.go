@@ -92,7 +92,7 @@ func TestStatsQueries(t *testing.T) {
 
 func TestP6TotalsAreExactThroughFaultsAndRestarts(t *testing.T) {
 	t.Parallel()
-	c := testcluster.Start(t, 3, "--resolve-limit", "0")
+	c := testcluster.Start(t, 3, "--resolve-limit", "0", "--drain-delay", "200ms")
 	admin := adminOf(t, c.Cluster)
 	code := admin.create(to("https://example.com/"))
 	var clicks atomic.Int64
@@ -146,7 +146,12 @@ func TestP6TotalsAreExactThroughFaultsAndRestarts(t *testing.T) {
 	}
 	c.Start(c.Nodes...)
 	exact()
-	clickDuring(c.Nodes, func() {})
+
+	// Stopped in turn, the last node has no quorum by the time that it is told.
+	c.Stop(c.Nodes[0])
+	clickDuring(c.Nodes[2:], func() {})
+	c.Stop(c.Nodes[1:]...)
+	c.Start(c.Nodes...)
 	exact()
 }
 
