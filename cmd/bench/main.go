@@ -19,7 +19,8 @@ import (
 type benchmarks struct {
 	setup
 
-	Peak peakCmd `cmd:"" help:"Redirects and creates together, at the peak that the design is sized for."`
+	Peak   peakCmd   `cmd:"" help:"Redirects and creates together, at the peak that the design is sized for."`
+	Import importCmd `cmd:"" help:"A million links through linkraft import, while visitors keep coming."`
 }
 
 // setup is what every benchmark is given.

@@ -1,0 +1,135 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/linkraft/linkraft/internal/bench"
+	"github.com/linkraft/linkraft/internal/localcluster"
+)
+
+// linksBeforeImport are held from the start, for the visitors to follow.
+const linksBeforeImport = 1000
+
+type importCmd struct {
+	Links     int     `default:"1000000" help:"Rows in the file."`
+	Redirects float64 `default:"1000" help:"Redirects a second meanwhile."`
+}
+
+func (i *importCmd) Run(ctx context.Context, s *setup) error {
+	c, err := s.start(ctx, 3, linksBeforeImport)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	file := filepath.Join(c.Dir, "links.csv")
+	if err := i.writeFile(file); err != nil {
+		return err
+	}
+	redirecting := bench.Background(ctx, bench.Load{Clients: 32, Rate: i.Redirects}, visitor(linksBeforeImport, c.Nodes...))
+	missing := bench.Background(ctx, bench.Load{Clients: 8, Rate: 50}, onAnyNode(c.Nodes, func(node *bench.Client) error {
+		return node.Follow(fmt.Sprint("absent-", rand.Uint32()), "")
+	}))
+	probing := bench.Background(ctx, bench.Load{Clients: 8, Rate: 30}, onAnyNode(c.Nodes, func(node *bench.Client) error {
+		return node.Call(http.MethodGet, "/ready", nil, http.StatusOK, nil)
+	}))
+	fmt.Printf("Import: %d links into three nodes\n", i.Links)
+	err = i.measure(ctx, s, c, "import", file, i.Links)
+	redirects, misses, probes := redirecting(), missing(), probing()
+	fmt.Printf("    redirects  %v\n    misses     %v\n    /ready     %v\n", redirects, misses, probes)
+	if err != nil {
+		return err
+	}
+	return errors.Join(redirects.Err(), misses.Err(), probes.Err(), i.measure(ctx, s, c, "second run", file, 0), i.export(ctx, s, c))
+}
+
+// writeFile writes the made-up links that follow those held, in the shape of Shlink's export.
+func (i *importCmd) writeFile(path string) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(file)
+	fmt.Fprintln(out, "createdAt,domain,shortCode,shortUrl,longUrl,title,tags,visits")
+	first := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
+	for n := linksBeforeImport; n < linksBeforeImport+i.Links; n++ {
+		fmt.Fprintf(out, "%s,s.example,%s,https://s.example/%[2]s,%s,Page %d,news|mail,%d\n",
+			first.Add(time.Duration(n)*time.Minute).Format(time.RFC3339), bench.Code(n), bench.Destination(n), n, n%1000)
+	}
+	return errors.Join(out.Flush(), file.Close())
+}
+
+// measure imports the file, of which that many rows must be new and the others there already.
+func (i *importCmd) measure(ctx context.Context, s *setup, c *bench.Cluster, label, file string, created int) error {
+	var summary struct{ Created, Skipped int }
+	err := timeCommand(ctx, s, c, label, func(out io.Reader) error { return json.NewDecoder(out).Decode(&summary) }, "import", "--json", file)
+	if err == nil && (summary.Created != created || summary.Skipped != i.Links-created) {
+		return fmt.Errorf("the %s created %d links and skipped %d", label, summary.Created, summary.Skipped)
+	}
+	return err
+}
+
+// export wants every imported link back, once and in order.
+func (i *importCmd) export(ctx context.Context, s *setup, c *bench.Cluster) error {
+	return timeCommand(ctx, s, c, "export", func(out io.Reader) error {
+		lines := json.NewDecoder(out)
+		for n := range linksBeforeImport + i.Links {
+			var link struct{ Code, Destination string }
+			err := lines.Decode(&link)
+			if err != nil || n >= linksBeforeImport && (link.Code != bench.Code(n) || link.Destination != bench.Destination(n)) {
+				return errors.Join(fmt.Errorf("link %d of the export is %v", n, link), err)
+			}
+		}
+		if lines.More() {
+			return errors.New("the export has too many links")
+		}
+		return nil
+	}, "export", "--format", "jsonl")
+}
+
+// timeCommand runs a client command, gives its output to read, and prints its time and memory.
+func timeCommand(ctx context.Context, s *setup, c *bench.Cluster, label string, read func(io.Reader) error, args ...string) error {
+	command := exec.CommandContext(ctx, s.Binary, args...)
+	command.Env = append(os.Environ(), "LINKRAFT_URL="+c.URLs(), "LINKRAFT_TOKEN_FILE="+c.AdminTokenFile)
+	command.Stderr = os.Stderr
+	out, err := command.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	began := time.Now()
+	if err := command.Start(); err != nil {
+		return err
+	}
+	wrong := read(out)
+	_, err = io.Copy(io.Discard, out)
+	if err := errors.Join(wrong, err, command.Wait()); err != nil {
+		return fmt.Errorf("%s: %w", label, err)
+	}
+	resident := command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
+	if runtime.GOOS != "darwin" {
+		resident *= 1024
+	}
+	fmt.Printf("  %-10s  %.1f s, at most %d MB resident in the client\n", label, time.Since(began).Seconds(), resident/1e6)
+	return nil
+}
+
+// onAnyNode returns a request that asks one of the nodes, drawn anew each time.
+func onAnyNode(nodes []*localcluster.Node, ask func(*bench.Client) error) func() error {
+	var clients []*bench.Client
+	for _, node := range nodes {
+		clients = append(clients, bench.NewClient(node.HTTPAddr, ""))
+	}
+	return func() error { return ask(clients[rand.IntN(len(clients))]) }
+}
