@@ -12,6 +12,7 @@ type Cluster struct {
 	Leader           string   `json:"leader"` // empty when there is none
 	Term             uint64   `json:"term"`
 	FailureTolerance int      `json:"failureTolerance"` // how many more voters may fail
+	FormatLevel      int      `json:"formatLevel"`
 	Members          []Member `json:"members"`
 }
 
@@ -26,6 +27,7 @@ type Member struct {
 	AppliedIndex uint64 `json:"appliedIndex"`
 	Version      string `json:"version"`
 	DiskFree     uint64 `json:"diskFree"` // bytes
+	DiskLow      bool   `json:"diskLow"`  // under the node's --min-free-mb
 }
 
 // Cluster returns the members and their state. It needs no quorum.

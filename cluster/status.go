@@ -27,6 +27,7 @@ type Member struct {
 	Address      string
 	AppliedIndex uint64
 	DiskFree     uint64
+	DiskLow      bool // under its own Config.MinFreeBytes
 }
 
 // Status asks every member how it is. It needs no quorum.
@@ -41,7 +42,7 @@ func (n *Node) Status(ctx context.Context) Status {
 	for _, s := range states {
 		m := Member{
 			ID: s.member.ID, Name: s.member.Name, Role: s.member.role(leader), Status: "ready",
-			Version: s.Version, Address: s.Addr, AppliedIndex: s.Applied, DiskFree: s.DiskFree,
+			Version: s.Version, Address: s.Addr, AppliedIndex: s.Applied, DiskFree: s.DiskFree, DiskLow: s.DiskLow,
 		}
 		if !s.Up {
 			m.Status = "unreachable"

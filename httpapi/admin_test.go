@@ -101,7 +101,7 @@ func TestClusterRoutes(t *testing.T) {
 
 	backup, file := admin.do("GET /v1/backup", nil).want(200), filepath.Join(t.TempDir(), "backup")
 	os.WriteFile(file, backup.body, 0o600)
-	if _, err := cluster.CheckBackup(file); err != nil || backup.header.Get("Linkraft-Backup-Stale") != "false" {
+	if _, err := cluster.CheckBackup(file, t.TempDir()); err != nil || backup.header.Get("Linkraft-Backup-Stale") != "false" {
 		t.Errorf("the backup with headers %v: %v", backup.header, err)
 	}
 

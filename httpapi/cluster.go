@@ -18,12 +18,13 @@ type memberJSON struct {
 	AppliedIndex uint64 `json:"appliedIndex"`
 	Version      string `json:"version"`
 	DiskFree     uint64 `json:"diskFree"`
+	DiskLow      bool   `json:"diskLow"`
 }
 
 func memberOnWire(m service.Member) memberJSON {
 	return memberJSON{
 		ID: m.ID, Name: m.Name, Role: m.Role, Status: m.Status, Detail: m.Detail, Address: m.Address,
-		AppliedIndex: m.AppliedIndex, Version: m.Version, DiskFree: m.DiskFree,
+		AppliedIndex: m.AppliedIndex, Version: m.Version, DiskFree: m.DiskFree, DiskLow: m.DiskLow,
 	}
 }
 

@@ -57,6 +57,13 @@ type cli struct {
 	Host      hostCmd      `cmd:"" group:"admin" help:"Disable or enable all links to a host."`
 	Audit     auditCmd     `cmd:"" group:"admin" help:"Show who changed what."`
 
+	Status  statusCmd  `cmd:"" group:"operate" help:"Show the members, how many may fail, and what to do next."`
+	Member  memberCmd  `cmd:"" group:"operate" help:"List and remove members, and move the leadership."`
+	Backup  backupCmd  `cmd:"" group:"operate" help:"Save a backup from a running node."`
+	Restore restoreCmd `cmd:"" group:"operate" help:"Fill an empty data directory from a backup."`
+	Recover recoverCmd `cmd:"" group:"operate" help:"Revive the stopped survivor of a lost quorum."`
+	Check   checkCmd   `cmd:"" group:"operate" help:"Verify a backup, or the data directory of a stopped node."`
+
 	Completion completionCmd `cmd:"" help:"Print a script that completes commands in your shell."`
 	Complete   completeCmd   `cmd:"" hidden:""`
 }

@@ -142,6 +142,14 @@ func showTime(at time.Time) string {
 
 func showCount[N int | uint64](n N) string { return strconv.FormatUint(uint64(n), 10) }
 
+func showBytes(n uint64) string {
+	size, units := float64(n)/1024, []string{"KiB", "MiB", "GiB", "TiB"}
+	for size >= 1024 && len(units) > 1 {
+		size, units = size/1024, units[1:]
+	}
+	return fmt.Sprintf("%.1f %s", size, units[0])
+}
+
 // counted is "1 link" or "2 links".
 func counted(n int, noun string) string {
 	if n != 1 {

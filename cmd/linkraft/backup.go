@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strconv"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+
+	"github.com/linkraft/linkraft/cluster"
+	"github.com/linkraft/linkraft/codec"
+)
+
+const staleWarning = "It is possibly stale: the node had no quorum, so it may lack writes that were acknowledged."
+
+type backupCmd struct {
+	remote
+	File string `arg:"" help:"Where to save it, or - for standard output. An older file is replaced only by a whole backup."`
+}
+
+func (*backupCmd) Help() string {
+	return `Any node can give a backup while it serves. It holds all that the cluster stores, but not the secret or the admin token. With an admin token it needs no quorum.
+
+Examples:
+
+	linkraft backup "linkraft-$(date +%F).backup"
+	linkraft backup - | ssh vault 'cat > linkraft.backup'`
+}
+
+// backupJSON is what a backup says of itself.
+type backupJSON struct {
+	Node    string    `json:"node"`
+	TakenAt time.Time `json:"takenAt"`
+	Index   uint64    `json:"index"`
+	Stale   bool      `json:"stale"`
+}
+
+func describeBackup(h codec.BackupHeader) backupJSON {
+	return backupJSON{Node: h.Node, TakenAt: h.TakenAt.UTC(), Index: h.Index, Stale: h.Stale}
+}
+
+func (b backupJSON) show(t *table, lead string) {
+	t.row(fmt.Sprintf("%s the backup that %s took at %s, at index %d.", lead, b.Node, showTime(b.TakenAt), b.Index))
+	if b.Stale {
+		t.row(staleWarning)
+	}
+}
+
+func (cmd *backupCmd) Run(ctx context.Context, std *streams) error {
+	piped := cmd.File == "-"
+	if piped && isTerminal(std.out) {
+		return usageError("a backup is not text; name a file, or redirect standard output")
+	}
+	c, err := cmd.connect()
+	if err != nil {
+		return err
+	}
+	download, err := c.Backup(ctx)
+	if err != nil {
+		return err
+	}
+	defer download.Close()
+
+	size, _ := strconv.ParseInt(download.Header.Get("Linkraft-Backup-Size"), 10, 64)
+	bar := progressbar.NewOptions64(max(1, size), progressbar.OptionSetWriter(std.err), progressbar.OptionSetVisibility(isTerminal(std.err)),
+		progressbar.OptionShowBytes(true), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+	var header codec.BackupHeader
+	if piped {
+		header, err = cluster.CopyBackup(std.out, download, barWriter{bar})
+		std = &streams{out: std.err}
+	} else {
+		header, err = cluster.SaveBackup(cmd.File, download, barWriter{bar})
+	}
+	bar.Clear()
+	if _, local := errors.AsType[*fs.PathError](err); local {
+		return fmt.Errorf("%w; no backup was saved", err)
+	} else if ctx.Err() != nil && err != nil {
+		return ctx.Err()
+	} else if err != nil {
+		return exitError{exitUnavailable, fmt.Errorf("%w; no backup was saved: try again", err)}
+	}
+	saved := describeBackup(header)
+	return cmd.print(std, saved, func(t *table) { saved.show(t, "Saved") })
+}
+
+// barWriter keeps trouble with the bar from failing what it shows.
+type barWriter struct{ bar io.Writer }
+
+func (w barWriter) Write(p []byte) (int, error) {
+	w.bar.Write(p)
+	return len(p), nil
+}
