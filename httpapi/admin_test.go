@@ -139,12 +139,7 @@ func TestNoLogOrMetricHoldsWhatUsersSent(t *testing.T) {
 		}
 	}
 	for _, node := range nodes {
-		exposed := node.Log() + string(ann.on(node).do("GET /metrics", nil).want(200).body)
-		for _, text := range private {
-			if strings.Contains(exposed, text) {
-				t.Errorf("%s exposes %q", node.Name, text)
-			}
-		}
+		expectUnexposed(t, admin, node, private...)
 	}
 }
 

@@ -47,7 +47,16 @@ func (a *API) disallowHost(c *call) error {
 
 func (a *API) disableHost(c *call) error { return switchHost(c, "disabled", a.service.DisableHost) }
 
-func (a *API) enableHost(c *call) error { return switchHost(c, "enabled", a.service.EnableHost) }
+func (a *API) enableHost(c *call) error {
+	subdomains, err := c.flag("subdomains")
+	if err != nil {
+		return err
+	}
+	if subdomains {
+		return switchHost(c, "enabled", a.service.EnableHostTree)
+	}
+	return switchHost(c, "enabled", a.service.EnableHost)
+}
 
 func switchHost(c *call, countName string, do func(ctx context.Context, caller *service.Caller, domain, host, reason string) (service.Switched, error)) error {
 	reason, err := c.reason()

@@ -39,7 +39,7 @@ func routes() []route {
 		{"PUT /v1/allowlist/{host}?domain", service.ManageAllowlist, (*API).allowHost},
 		{"DELETE /v1/allowlist/{host}?domain", service.ManageAllowlist, (*API).disallowHost},
 		{"POST /v1/hosts/{host}/disable?domain", service.SwitchHosts, (*API).disableHost},
-		{"POST /v1/hosts/{host}/enable?domain", service.SwitchHosts, (*API).enableHost},
+		{"POST /v1/hosts/{host}/enable?domain&subdomains", service.SwitchHosts, (*API).enableHost},
 		{"GET /v1/blocklist", service.ManageBlocklist, (*API).listBlocklist},
 		{"PUT /v1/blocklist/{host}", service.ManageBlocklist, (*API).putBlocklist},
 		{"DELETE /v1/blocklist/{host}", service.ManageBlocklist, (*API).deleteBlocklist},

@@ -19,6 +19,7 @@ import (
 type benchmarks struct {
 	setup
 
+	Feed   feedCmd   `cmd:"" help:"Time and memory to put a large threat feed into force."`
 	Peak   peakCmd   `cmd:"" help:"Redirects and creates together, at the peak that the design is sized for."`
 	Import importCmd `cmd:"" help:"A million links through linkraft import, while visitors keep coming."`
 }

@@ -124,7 +124,7 @@ func (cmd *blocklistAddCmd) Run(ctx context.Context, std *streams, group *blockl
 	}
 	switch {
 	case entry.Allow:
-		return group.printDone(std, entry, "%s is allowed.", entry.Host)
+		return group.printDone(std, entry, "%s is allowed. To bring back links that a feed disabled: linkraft host enable %[1]s --subdomains", entry.Host)
 	case entry.More:
 		return group.printDone(std, entry, "%s is blocked; %s disabled so far, and the rest follow.", entry.Host, counted(entry.Disabled, "link"))
 	}
@@ -143,7 +143,7 @@ func (cmd *blocklistRemoveCmd) Run(ctx context.Context, std *streams, group *blo
 	if err := c.DeleteBlockedHost(ctx, cmd.Host); err != nil {
 		return err
 	}
-	return group.printDone(std, map[string]string{"removed": cmd.Host}, "%s is off the blocklist. To bring its links back: linkraft host enable %[1]s", cmd.Host)
+	return group.printDone(std, map[string]string{"removed": cmd.Host}, "%s is off the blocklist. To bring its links back: linkraft host enable %[1]s --subdomains", cmd.Host)
 }
 
 type hostCmd struct {
@@ -171,12 +171,16 @@ func (cmd *hostDisableCmd) Run(ctx context.Context, std *streams, group *hostCmd
 }
 
 type hostEnableCmd struct {
-	Host   string `arg:"" help:"The destinations' host."`
-	Reason string `help:"Why."`
+	Host       string `arg:"" help:"The destinations' host."`
+	Subdomains bool   `help:"Its subdomains too, as a blocklist or feed entry covers them."`
+	Reason     string `help:"Why."`
 }
 
 func (cmd *hostEnableCmd) Run(ctx context.Context, std *streams, group *hostCmd) error {
 	return group.sweep(std, "enabled", func(c *client.Client) (int, error) {
+		if cmd.Subdomains {
+			return c.InDomain(group.Domain).EnableHostAndSubdomains(ctx, cmd.Host, cmd.Reason)
+		}
 		return c.InDomain(group.Domain).EnableHost(ctx, cmd.Host, cmd.Reason)
 	})
 }

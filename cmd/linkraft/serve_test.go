@@ -51,6 +51,11 @@ func TestAStartThatCannotWorkSaysWhyInOneLine(t *testing.T) {
 		{[]string{"--trusted-proxies", "10.0.0.0/33"}, "--trusted-proxies.*10.0.0.0/33"},
 		{[]string{"--miss-limit=-1"}, "--miss-limit"},
 		{[]string{"--drain-delay", "5"}, "--drain-delay"},
+		{[]string{"--feed", "ftp://feeds.example/list"}, "--feed.*http"},
+		{[]string{"--feed-interval", "0s"}, "--feed-interval"},
+		{[]string{"--oidc-audience", "linkraft"}, "need --oidc-issuer"},
+		{[]string{"--oidc-issuer", "https://id.example"}, "audience is needed.*--oidc-audience"},
+		{[]string{"--oidc-issuer", "https://id.example", "--oidc-audience", "linkraft", "--oidc-role", "staff=trust"}, "--oidc-role.*ROLE=VALUE"},
 		{[]string{"--tls-cert", weak}, "--tls-key"},
 		{[]string{"--tls-cert", weak, "--tls-key", weak}, "PEM.*--tls-cert"},
 	} {

@@ -37,7 +37,7 @@ func (f *trustFlags) newOIDC(logger *slog.Logger) (*auth.OIDC, error) {
 		return nil, nil
 	}
 	roles := map[string][]string{}
-	for _, pair := range splitLists(f.OIDCRole, func(_, next string) bool { return isRolePair(next) }) {
+	for _, pair := range f.rolePairs() {
 		if !isRolePair(pair) {
 			return nil, fmt.Errorf("--oidc-role %q: write ROLE=VALUE, where ROLE is one of %v", pair, link.Roles())
 		}
@@ -49,6 +49,10 @@ func (f *trustFlags) newOIDC(logger *slog.Logger) (*auth.OIDC, error) {
 		return nil, fmt.Errorf("%w; set --oidc-issuer and --oidc-audience to the iss and aud of the provider's access tokens", err)
 	}
 	return checker, nil
+}
+
+func (f *trustFlags) rolePairs() []string {
+	return splitLists(f.OIDCRole, func(_, next string) bool { return isRolePair(next) })
 }
 
 func isRolePair(text string) bool {

@@ -103,7 +103,7 @@ func (p *parser) finish(readErr error) error {
 	case list.entries == 0 && list.skipped == 0:
 		return errors.New("it is empty")
 	case list.entries == 0 || list.skipped > list.entries+maxTitleLines:
-		return fmt.Errorf("%d of its lines hold neither a host nor a URL; a table needs a header with a column named url, domain or host", list.skipped)
+		return fmt.Errorf("its lines hold neither a host nor a URL (%d of %d); a table needs a header with a column named url, domain or host", list.skipped, list.skipped+list.entries)
 	}
 	p.list.hosts.seal()
 	p.list.urls.seal()

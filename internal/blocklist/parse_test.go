@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -169,46 +168,4 @@ func FuzzPlainURLsAgreeWithTheFullParser(f *testing.F) {
 			t.Errorf("%q is taken as %q, but stored as %q", text, got, link.ParseDestination(text).URL)
 		}
 	})
-}
-
-// BenchmarkLoadAMillion reads a file, saves its copy and puts it into force.
-// peak-MB is all the memory that the process has had from the system.
-func BenchmarkLoadAMillion(b *testing.B) {
-	for _, shape := range []struct{ name, header, line string }{
-		{"hosts", "", "0.0.0.0 host-%d.bad.example\n"},
-		{"urls", "", "https://login-%[1]d.bad.example/account/verify.php?session=%[1]d&next=home\n"},
-		{"csv", "# id,dateadded,url,threat\n", `"%[1]d","2026-01-02 03:04:05","http://h%[1]d.bad.example/x.sh","malware_download"` + "\n"},
-		{"non-ascii-urls", "", "https://login-%[1]d.bad.example/café/%[1]d\n"},
-	} {
-		b.Run(shape.name, func(b *testing.B) {
-			path := writeMillion(b, shape.header, shape.line)
-			for b.Loop() {
-				feeds := start(b, Config{Sources: []string{path}, Dir: b.TempDir()})
-				if got := feeds.All()[0]; got.Entries != 1_000_000 {
-					b.Fatalf("%+v", got)
-				}
-				feeds.Close()
-			}
-			var memory runtime.MemStats
-			runtime.ReadMemStats(&memory)
-			b.ReportMetric(float64(memory.Sys)/1e6, "peak-MB")
-		})
-	}
-}
-
-func writeMillion(b *testing.B, header, line string) string {
-	file, err := os.Create(filepath.Join(b.TempDir(), "feed"))
-	if err != nil {
-		b.Fatal(err)
-	}
-	defer file.Close()
-	text := bytes.NewBufferString(header)
-	for i := range 1_000_000 {
-		if fmt.Fprintf(text, line, i); i%1000 == 999 {
-			if _, err := text.WriteTo(file); err != nil {
-				b.Fatal(err)
-			}
-		}
-	}
-	return file.Name()
 }

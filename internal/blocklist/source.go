@@ -100,7 +100,7 @@ func (s source) download(ctx context.Context, known version) (io.ReadCloser, ver
 	client := http.Client{Timeout: downloadTimeout, CheckRedirect: checkRedirect}
 	response, err := client.Do(request)
 	if err != nil {
-		return nil, version{}, withoutURL(err)
+		return nil, version{}, fmt.Errorf("it cannot be fetched: %w", withoutURL(err))
 	}
 	if response.StatusCode == http.StatusOK {
 		current := version{tag: response.Header.Get("ETag"), modified: response.Header.Get("Last-Modified")}

@@ -3,7 +3,6 @@ package service
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -143,20 +142,15 @@ func (s *Service) feedSweep(actor link.Caller, index int, f *finding) sweep {
 	}}
 }
 
-var errCountedEnough = errors.New("counted enough")
-
 // count tells how many links a sweep would disable, up to maxCounted.
 func (s *Service) count(ctx context.Context, w sweep) (total int, byHost map[string]int, err error) {
 	byHost = map[string]int{}
 	err = w.find(ctx, func(l link.Link) error {
 		byHost[l.Host]++
 		if total++; total == maxCounted {
-			return errCountedEnough
+			return errEnough
 		}
 		return nil
 	})
-	if errors.Is(err, errCountedEnough) {
-		err = nil
-	}
-	return total, byHost, err
+	return total, byHost, unlessEnough(err)
 }

@@ -45,7 +45,7 @@ func (s *Service) DisableHost(ctx context.Context, c *Caller, domain, host, reas
 	}
 	ctx, cancel := c.bound(ctx)
 	defer cancel()
-	return s.inPieces(ctx, &codec.DisableHost{HostChange: change})
+	return s.inPieces(ctx, &codec.DisableHost{HostChange: change}, time.Now())
 }
 
 // EnableHost undoes host and blocklist disables, but none that a feed still calls for.
@@ -56,19 +56,56 @@ func (s *Service) EnableHost(ctx context.Context, c *Caller, domain, host, reaso
 	}
 	ctx, cancel := c.bound(ctx)
 	defer cancel()
+	return s.enableHost(ctx, c, change, time.Now())
+}
+
+// EnableHostTree is EnableHost for a host and its subdomains, which is what a blocklist
+// or feed entry covers. It passes over the subdomains that are still blocked.
+func (s *Service) EnableHostTree(ctx context.Context, c *Caller, domain, host, reason string) (Switched, error) {
+	change, err := c.hostChange(domain, host, reason)
+	if err != nil {
+		return Switched{}, err
+	}
+	ctx, cancel := c.bound(ctx)
+	defer cancel()
+	began, root := time.Now(), change.Host
+	done, err := s.enableHost(ctx, c, change, began)
+	if err != nil || done.More {
+		return done, err
+	}
+	err = s.walkHosts(ctx, root, func(host string) error {
+		change.Host = host
+		if code, err := s.findLiftable(ctx, change, func(link.Link) bool { return true }); code == "" || host == root {
+			return err
+		}
+		part, err := s.enableHost(ctx, c, change, began)
+		if err != nil && AsError(err).Reason != string(link.ReasonBlocked) {
+			return err
+		}
+		// Stopping only after progress keeps a caller who asks again from going round in circles.
+		done.Count += part.Count
+		if done.More = part.More || part.Count > 0 && time.Since(began) > workBudget; done.More {
+			return errEnough
+		}
+		return nil
+	})
+	return done, unlessEnough(err)
+}
+
+func (s *Service) enableHost(ctx context.Context, c *Caller, change codec.HostChange, began time.Time) (Switched, error) {
 	if err := s.feeds.WaitLoaded(ctx); err != nil {
 		return Switched{}, err
 	}
 	if err := s.checkFeedsSpare(ctx, c, change); err != nil {
 		return Switched{}, err
 	}
-	return s.inPieces(ctx, &codec.EnableHost{HostChange: change})
+	return s.inPieces(ctx, &codec.EnableHost{HostChange: change}, began)
 }
 
 // inPieces proposes op until it has nothing left to do or the budget is spent.
-func (s *Service) inPieces(ctx context.Context, op codec.Op) (Switched, error) {
+func (s *Service) inPieces(ctx context.Context, op codec.Op, began time.Time) (Switched, error) {
 	var done Switched
-	for began := time.Now(); ; {
+	for {
 		result, err := s.proposeBulk(ctx, op)
 		if err != nil {
 			return Switched{}, err
@@ -93,17 +130,27 @@ func (s *Service) checkFeedsSpare(ctx context.Context, c *Caller, change codec.H
 		if _, decided, err := s.store.Blocked(change.Host); err != nil || decided {
 			return err
 		}
-		err := s.walkLinks(ctx, change.Host, func(l link.Link) error {
-			lifted := l.Disabled.Kind == link.HeldByHost || l.Disabled.Kind == link.HeldByBlocklist
-			if lifted && (change.Domain == "" || change.Domain == l.Domain) && feed.List.Blocks(l.Destination) {
-				return link.Refuse(link.ReasonBlocked, "a threat feed lists the destination of %s; "+
-					"override the host in the blocklist, or have trust disable that link by itself, and try again", l.Code)
-			}
-			return nil
-		})
+		code, err := s.findLiftable(ctx, change, func(l link.Link) bool { return feed.List.Blocks(l.Destination) })
 		if err != nil {
 			return err
 		}
+		if code != "" {
+			return link.Refuse(link.ReasonBlocked, "a threat feed lists the destination of %s; "+
+				"override the host in the blocklist, or have trust disable that link by itself, and try again", code)
+		}
 	}
 	return nil
+}
+
+// findLiftable returns the code of a matching link that the change would enable, or "".
+func (s *Service) findLiftable(ctx context.Context, change codec.HostChange, matches func(link.Link) bool) (code string, err error) {
+	err = s.walkLinks(ctx, change.Host, func(l link.Link) error {
+		liftable := l.Disabled.Kind == link.HeldByHost || l.Disabled.Kind == link.HeldByBlocklist
+		if liftable && (change.Domain == "" || change.Domain == l.Domain) && matches(l) {
+			code = l.Code
+			return errEnough
+		}
+		return nil
+	})
+	return code, unlessEnough(err)
 }

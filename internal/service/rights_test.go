@@ -32,6 +32,7 @@ func useCases(ctx context.Context, s *Service, c *Caller) map[string]func() erro
 		"DisallowHost":    func() error { return s.DisallowHost(ctx, c, "", host) },
 		"DisableHost":     func() error { return errorOf(s.DisableHost(ctx, c, "", host, "")) },
 		"EnableHost":      func() error { return errorOf(s.EnableHost(ctx, c, "", host, "")) },
+		"EnableHostTree":  func() error { return errorOf(s.EnableHostTree(ctx, c, "", host, "")) },
 		"Blocklist":       func() error { return errorOf(s.Blocklist(ctx, c)) },
 		"PutBlocklist":    func() error { return errorOf(s.PutBlocklist(ctx, c, host, false, "")) },
 		"DeleteBlocklist": func() error { return s.DeleteBlocklist(ctx, c, host) },

@@ -80,6 +80,16 @@ func (s *Service) sweepAfter(ctx context.Context, op codec.Op, w sweep) (Switche
 	return done, s.settle(ctx, s.store.Position().Index)
 }
 
+// errEnough ends a walk early.
+var errEnough = errors.New("walked far enough")
+
+func unlessEnough(err error) error {
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
+}
+
 // walkHosts visits the hosts that links lead to: under and its subdomains, or all.
 func (s *Service) walkHosts(ctx context.Context, under string, visit func(host string) error) error {
 	for after := ""; ; {

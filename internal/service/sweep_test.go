@@ -118,6 +118,25 @@ func TestABlocklistEntryCoversSubdomainsButForOverrides(t *testing.T) {
 	}
 }
 
+func TestOneStepUndoesAnEntryOnAllSubdomainsThatAreNoLongerBlocked(t *testing.T) {
+	l := sharedLab(t)
+	_, n := l.roles(t)
+	ctx, trust, host := t.Context(), n.user(t, "trust"), uniqueHost()
+	deep, listed, lookAlike := n.fill(t, "a.b."+host, 2)[0], n.fill(t, "listed."+host, 1)[0], n.fill(t, "not"+host, 1)[0]
+	n.fill(t, host, 1)
+	n.fill(t, "z."+host, 1)
+	must(t, errorOf(n.DisableHost(ctx, trust, "", "not"+host, "")))
+	must(t, errorOf(n.PutBlocklist(ctx, trust, host, false, "")))
+	must(t, errorOf(n.PutBlocklist(ctx, trust, "listed."+host, false, "")))
+	expect(t, link.ReasonBlocked, errorOf(n.EnableHostTree(ctx, trust, "", host, "")))
+
+	must(t, n.DeleteBlocklist(ctx, trust, host))
+	expectSwitched(t, 4)(n.EnableHostTree(ctx, trust, "", host, ""))
+	l.expectEverywhere(t, deep, Redirect)
+	l.expectEverywhere(t, listed, Gone)
+	l.expectEverywhere(t, lookAlike, Gone)
+}
+
 func TestAFeedDisablesAndAFalsePositiveIsUndone(t *testing.T) {
 	l := sharedLab(t)
 	_, n := l.roles(t)
