@@ -21,6 +21,7 @@ type benchmarks struct {
 
 	Feed   feedCmd   `cmd:"" help:"Time and memory to put a large threat feed into force."`
 	Peak   peakCmd   `cmd:"" help:"Redirects and creates together, at the peak that the design is sized for."`
+	Clicks clicksCmd `cmd:"" help:"Counting clicks, and asking for them."`
 	Import importCmd `cmd:"" help:"A million links through linkraft import, while visitors keep coming."`
 }
 

@@ -56,13 +56,22 @@ func NewClient(addr, token string) *Client {
 // Visit follows link i as a browser would.
 func (c *Client) Visit(i int) error { return c.Follow(Code(i), Destination(i)) }
 
+// VisitWith is Visit with other headers. Of two with one name, the later counts.
+func (c *Client) VisitWith(i int, headers [][2]string) error {
+	return c.follow(Code(i), Destination(i), headers)
+}
+
 // Follow wants a code to redirect to destination or, if that is empty, to be unknown.
 func (c *Client) Follow(code, destination string) error {
+	return c.follow(code, destination, BrowserHeaders)
+}
+
+func (c *Client) follow(code, destination string, headers [][2]string) error {
 	want := http.StatusFound
 	if destination == "" {
 		want = http.StatusNotFound
 	}
-	return c.do(http.MethodGet, "/"+code, BrowserHeaders, nil, want, func(response *fasthttp.Response) error {
+	return c.do(http.MethodGet, "/"+code, headers, nil, want, func(response *fasthttp.Response) error {
 		if location := response.Header.Peek("Location"); string(location) != destination {
 			return fmt.Errorf("/%s leads to %q and not to %q", code, location, destination)
 		}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/linkraft/linkraft/client"
+	"github.com/linkraft/linkraft/codec"
+	"github.com/linkraft/linkraft/fsm"
+	"github.com/linkraft/linkraft/internal/bench"
+	"github.com/linkraft/linkraft/internal/link"
+)
+
+const (
+	year = 365 * 24 * time.Hour
+	// historyLinks are all clicked in every period. A query must then find its link in a full chunk each time.
+	historyLinks = 1000
+)
+
+type clickHistoryCmd struct {
+	Duration time.Duration `default:"3s" help:"Of each query."`
+}
+
+func (p *clickHistoryCmd) Run(ctx context.Context, s *setup) error {
+	c, err := s.start(ctx, 3, historyLinks)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	now := time.Now()
+	for _, node := range c.Nodes {
+		node.Kill()
+	}
+	for _, node := range c.Nodes {
+		if err := addYearOfClicks(bench.StatePath(node), now); err != nil {
+			return err
+		}
+	}
+	if err := c.Start(ctx); err != nil {
+		return err
+	}
+	_, followers, err := c.Roles(ctx)
+	if err != nil {
+		return err
+	}
+	api := bench.NewClient(followers[0].HTTPAddr, c.AdminToken)
+	fmt.Println("Statistics of a year: three nodes, one client of a follower")
+	span := "&from=" + now.Add(-year).UTC().Format(time.RFC3339) + "&to=" + now.UTC().Format(time.RFC3339)
+	for _, query := range []string{"step=minute", "step=hour", "step=day", "step=day&tz=America/New_York"} {
+		var stats client.Stats
+		result := bench.Drive(ctx, bench.Load{Clients: 1, Duration: p.Duration}, func() error {
+			err := api.Call(http.MethodGet, statsPath(bench.Zipf(historyLinks))+"?"+query+span, nil, http.StatusOK, &stats)
+			if n := len(stats.Series); err == nil && (n == 0 || stats.Series[n/2].Clicks == 0) {
+				err = errors.New("the series lacks its clicks")
+			}
+			return err
+		})
+		fmt.Printf("  %-29s %4d periods, %v\n", query, len(stats.Series), result)
+		err = errors.Join(err, result.Err())
+	}
+	return err
+}
+
+// addYearOfClicks gives every link a click in each minute, hour and day that is kept of the year before now.
+func addYearOfClicks(path string, now time.Time) error {
+	store, err := fsm.Open(path)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	position := store.Position()
+	var entries []fsm.Entry
+	for _, step := range link.Steps() {
+		for period := step.Period(now.Add(-cmp.Or(step.Kept(), year))); period <= step.Period(now); period++ {
+			index := position.Index + uint64(len(entries)) + 1
+			batch := link.ClickBatch{Number: index}
+			for id := range link.ID(historyLinks) {
+				batch.Rows = append(batch.Rows, link.ClickRow{
+					Link: id + 1, Minute: period * step.Minutes(), ClickCount: link.ClickCount{Clicks: 1},
+				})
+				if step == link.Day {
+					batch.Rows[id].Referrer = "www.news" + strconv.Itoa(int(period%100)) + ".example"
+				}
+			}
+			command := codec.Command{Since: index, Op: &codec.AddClicks{ClickBatch: batch}}
+			binary.BigEndian.PutUint64(command.ID[:], index)
+			entries = append(entries, fsm.Entry{Index: index, Term: position.Term, Data: codec.EncodeEntry([][]byte{codec.EncodeCommand(command)})})
+		}
+	}
+	for some := range slices.Chunk(entries, 100) {
+		if _, err := store.Apply(some); err != nil {
+			return err
+		}
+	}
+	return store.Rebase(position)
+}
