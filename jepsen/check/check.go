@@ -1,0 +1,120 @@
+// Package check judges a history against the promises of docs/guarantees.md.
+// Each checker is a pure function of the history. It reports only what no
+// correct cluster could have done, however slow the machine: the few deadlines
+// are those that the promises themselves name.
+package check
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/linkraft/linkraft/jepsen/history"
+)
+
+// maxFindings is how many findings one checker keeps; the rest are only counted.
+const maxFindings = 10
+
+// Result is one checker's verdict.
+type Result struct {
+	Name    string
+	Promise string // which promises it holds, as "P1, P3"
+	Claim   string
+	Skipped string // why the history cannot say, if so
+	Summary string // how much was looked at
+	// Violations counts all that was wrong; Findings shows the first few.
+	Violations int
+	Findings   []Finding
+}
+
+// Finding is one violation with the operations that prove it.
+type Finding struct {
+	Text string
+	Ops  []history.Op
+}
+
+func (r *Result) fail(ops []history.Op, format string, args ...any) {
+	r.Violations++
+	if len(r.Findings) < maxFindings {
+		r.Findings = append(r.Findings, Finding{Text: fmt.Sprintf(format, args...), Ops: ops})
+	}
+}
+
+func proof(ops ...history.Op) []history.Op { return ops }
+
+// All runs every checker. The search for a linearization, which can take
+// exponential time, fails when it has not finished within patience.
+func All(h *history.History, patience time.Duration) []Result {
+	checkers := []struct {
+		name, promise, claim string
+		needsFaults          bool
+		run                  func(*history.History, *Result)
+	}{
+		{"durable", "P1, P3", "An acknowledged link is never lost and never 404.", false, durable},
+		{"linearizable", "P2", "Writes, API reads, allowlist changes and revocations happen in one order.", false,
+			func(h *history.History, r *Result) { linearizable(h, r, patience) }},
+		{"one-link-per-key", "P2", "An idempotency key makes one link.", false, oneLinkPerKey},
+		{"held", "P4", "A running node redirects every link that it holds.", true, held},
+		{"disabled", "P5", "A ready node obeys every acknowledged disable and enable.", false, disabled},
+		{"lease", "P5", "A node that is cut off stops reporting ready within 3 s.", true, lease},
+		{"clicks", "P6", "No click counts twice, and none is lost except with a node's memory.", false, clicks},
+		{"no-errors", "P7", "A client of a node in the quorum sees a pause, not an error.", true, noErrors},
+		{"location", "P8", "A Location is the destination that the link was made with.", false, location},
+		{"same-state", "P2", "All nodes have the same state at the same index.", false, sameState},
+		{"recovery", "", "Every node is ready and takes writes within 10 s of a heal.", true, recovery},
+		{"no-crash", "", "No node exits unasked, or with an error when asked.", true, noCrash},
+		{"statuses", "", "Every answer has a status that its route documents.", false, statuses},
+		{"enough", "", "Enough requests succeeded for the other verdicts to mean something.", false, enough},
+	}
+	results := make([]Result, len(checkers))
+	for i, c := range checkers {
+		results[i] = Result{Name: c.name, Promise: c.promise, Claim: c.claim}
+		if c.needsFaults && h.Foreign {
+			results[i].Skipped = "it needs to know what was done to the cluster"
+			continue
+		}
+		c.run(h, &results[i])
+	}
+	return results
+}
+
+// Failed returns the names of the checkers that found a violation.
+func Failed(results []Result) []string {
+	var names []string
+	for _, r := range results {
+		if r.Violations > 0 {
+			names = append(names, r.Name)
+		}
+	}
+	return names
+}
+
+// earliestBy maps each key to the operation with that key that returned first.
+// An empty key leaves the operation out.
+func earliestBy(ops []history.Op, key func(history.Op) string) map[string]history.Op {
+	first := map[string]history.Op{}
+	for _, op := range ops {
+		k := key(op)
+		if old, seen := first[k]; k != "" && (!seen || op.Return < old.Return) {
+			first[k] = op
+		}
+	}
+	return first
+}
+
+func byCode(ops []history.Op) map[string][]history.Op {
+	groups := map[string][]history.Op{}
+	for _, op := range ops {
+		groups[op.Code] = append(groups[op.Code], op)
+	}
+	return groups
+}
+
+func successful(ops []history.Op) []history.Op {
+	return slices.DeleteFunc(ops, func(op history.Op) bool { return !op.OK() })
+}
+
+// acknowledgedLinks maps each code to the create that first announced it.
+func acknowledgedLinks(h *history.History) map[string]history.Op {
+	return earliestBy(successful(h.Select(history.Create)), func(op history.Op) string { return op.Code })
+}

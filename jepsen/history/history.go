@@ -1,0 +1,134 @@
+// Package history is the record of a run: every request with its answer, and
+// everything that was done to the cluster meanwhile. All times are readings of
+// one monotonic clock, counted from the start of the run.
+package history
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+)
+
+// Never is the end of something that has not ended.
+const Never = time.Duration(math.MaxInt64)
+
+// History is all that the checkers and the report know about a run.
+type History struct {
+	Began time.Time `json:"began"`
+	Nodes []string  `json:"nodes"`
+	// Foreign says that someone else ran and broke the cluster, so Faults and
+	// Outages are unknown rather than empty.
+	Foreign bool `json:"foreign,omitempty"`
+	// Quiet is when the workload stopped and the final reads began.
+	Quiet   time.Duration `json:"quiet"`
+	Ops     []Op          `json:"ops"` // in the order of their calls
+	Faults  []Fault       `json:"faults"`
+	Outages []Outage      `json:"outages"`
+}
+
+// Fault is one episode: something is broken, left broken, and healed.
+type Fault struct {
+	Name  string   `json:"name"`
+	Steps []string `json:"steps"` // what was done, for people
+
+	Start     time.Duration `json:"start"`
+	Injected  time.Duration `json:"injected"`  // from here on it was fully in force
+	Healed    time.Duration `json:"healed"`    // the healing began
+	Recovered time.Duration `json:"recovered"` // every node served again, or Never
+
+	// Spared nodes formed a quorum throughout: their clients may see no error.
+	Spared []string `json:"spared,omitempty"`
+	// CutOff nodes could reach no quorum between Injected and Healed.
+	CutOff []string `json:"cutOff,omitempty"`
+}
+
+// Cause is the reason for an Outage.
+type Cause string
+
+// The causes of an outage.
+const (
+	Paused       Cause = "paused"
+	Stopped      Cause = "stopped"                  // SIGTERM, beside a quorum
+	StoppedAlone Cause = "stopped without a quorum" // SIGTERM, perhaps with nobody to take its clicks
+	Killed       Cause = "killed"
+	Wiped        Cause = "wiped"
+	Crashed      Cause = "crashed" // it exited unasked, or badly when asked
+)
+
+// LosesMemory reports whether clicks that the node had not delivered may be gone.
+func (c Cause) LosesMemory() bool { return c != Paused && c != Stopped }
+
+// Outage is a time in which a node's process could not be expected to answer.
+type Outage struct {
+	Node   string        `json:"node"`
+	Cause  Cause         `json:"cause"`
+	From   time.Duration `json:"from"`
+	To     time.Duration `json:"to"` // or Never
+	Detail string        `json:"detail,omitempty"`
+}
+
+// Select returns the operations of the given kinds, in the order of their calls.
+func (h *History) Select(kinds ...Kind) []Op {
+	var ops []Op
+	for _, op := range h.Ops {
+		if slices.Contains(kinds, op.Kind) {
+			ops = append(ops, op)
+		}
+	}
+	return ops
+}
+
+// Out reports whether the node had an outage that overlaps from..to. With
+// causes, only outages of those causes count.
+func (h *History) Out(node string, from, to time.Duration, causes ...Cause) bool {
+	return slices.ContainsFunc(h.Outages, func(o Outage) bool {
+		return o.Node == node && o.From <= to && from <= o.To &&
+			(len(causes) == 0 || slices.Contains(causes, o.Cause))
+	})
+}
+
+// LongestPause returns the longest time between from and to in which no node
+// acknowledged a write.
+func (h *History) LongestPause(from, to time.Duration) time.Duration {
+	marks := []time.Duration{from, to}
+	for _, op := range h.Ops {
+		if op.Acknowledged() && from < op.Return && op.Return < to {
+			marks = append(marks, op.Return)
+		}
+	}
+	return LongestGap(marks)
+}
+
+// LongestGap returns the greatest distance between neighbouring times. It sorts them.
+func LongestGap(times []time.Duration) time.Duration {
+	slices.Sort(times)
+	var longest time.Duration
+	for i := 1; i < len(times); i++ {
+		longest = max(longest, times[i]-times[i-1])
+	}
+	return longest
+}
+
+// BackAfter returns how long after healed each of so many nodes had reported
+// ready and had acknowledged a write, or Never.
+func BackAfter(ops []Op, nodes int, healed time.Duration) time.Duration {
+	type sign struct {
+		node  string
+		write bool
+	}
+	first := map[sign]time.Duration{}
+	for _, op := range ops {
+		if op.Call < healed || !op.OK() || op.Kind != Ready && !op.Kind.IsWrite() {
+			continue
+		}
+		s := sign{op.Node, op.Kind.IsWrite()}
+		if at, seen := first[s]; !seen || op.Return < at {
+			first[s] = op.Return
+		}
+	}
+	if len(first) < 2*nodes {
+		return Never
+	}
+	return slices.Max(slices.Collect(maps.Values(first))) - healed
+}

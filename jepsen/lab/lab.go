@@ -1,0 +1,219 @@
+// Package lab runs three real nodes and does to them what the world does:
+// it kills and freezes processes, cuts the network, fills and hangs disks, cuts
+// the power and sets clocks wrong. Nothing in the nodes cooperates. A Lab is for
+// one goroutine, and several can exist side by side.
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/linkraft/linkraft/client"
+	"github.com/linkraft/linkraft/internal/localcluster"
+	"github.com/linkraft/linkraft/jepsen/history"
+)
+
+const (
+	size         = 3
+	pollInterval = 20 * time.Millisecond
+	askTimeout   = 2 * time.Second
+	// idleConnections lets every concurrent caller of a node keep its connection.
+	idleConnections = 256
+)
+
+// Config describes a lab.
+type Config struct {
+	Binary  string
+	Network NetworkKind
+	Disks   bool     // give each node a file system of its own, which takes root
+	Flags   []string // for every node
+	// SkewedBinary is the program built with overlay.SkewedClock, if clocks are to be set wrong.
+	SkewedBinary string
+	// Recorder is told of every outage. It may be nil.
+	Recorder *history.Recorder
+}
+
+// Lab is a cluster and the means to break it.
+type Lab struct {
+	Nodes []*Node
+	Token string       // the admin's
+	HTTP  *http.Client // reaches the nodes, whatever is cut between them
+
+	config   Config
+	dir      string
+	cluster  *localcluster.Cluster
+	network  network
+	cuts     []Cut
+	watchers sync.WaitGroup
+}
+
+// New lays out a lab in a temporary directory and starts nothing.
+func New(config Config) (*Lab, error) {
+	if config.Recorder == nil {
+		config.Recorder = history.NewRecorder()
+	}
+	dir, err := os.MkdirTemp("", "jepsen-")
+	if err != nil {
+		return nil, err
+	}
+	l := &Lab{config: config, dir: dir}
+	if err := l.layOut(); err != nil {
+		return nil, errors.Join(fmt.Errorf("set up the lab: %w", err), l.Close())
+	}
+	return l, nil
+}
+
+func (l *Lab) layOut() (err error) {
+	l.cluster, err = localcluster.New(localcluster.Config{Binary: l.config.Binary, Dir: l.dir, Size: size, Flags: l.config.Flags})
+	if err != nil {
+		return err
+	}
+	l.Token = l.cluster.AdminToken
+	if l.network, err = newNetwork(l.config.Network, l.cluster.Nodes); err != nil {
+		return err
+	}
+	l.HTTP = &http.Client{Transport: &http.Transport{DialContext: l.network.dial, MaxIdleConnsPerHost: idleConnections}}
+	for i, process := range l.cluster.Nodes {
+		n := &Node{Name: process.Name, Process: process, lab: l, index: i}
+		l.Nodes = append(l.Nodes, n)
+		if n.API, err = client.New([]string{process.URL()}, l.Token, client.WithHTTPClient(l.HTTP), client.WithRetryTime(0)); err != nil {
+			return err
+		}
+		if l.config.Disks {
+			if n.disk, err = newDisk(process.DataDir); err != nil {
+				return err
+			}
+			process.DataDir = filepath.Join(process.DataDir, "data")
+		}
+	}
+	return nil
+}
+
+// Close ends the nodes and removes all that the lab made, their logs too.
+func (l *Lab) Close() error {
+	var errs []error
+	for _, n := range l.Nodes {
+		errs = append(errs, n.Kill())
+	}
+	l.watchers.Wait()
+	for _, n := range l.Nodes {
+		if n.disk != nil {
+			errs = append(errs, n.disk.unmount())
+		}
+	}
+	if l.HTTP != nil {
+		l.HTTP.CloseIdleConnections()
+	}
+	if l.network != nil {
+		l.network.close()
+	}
+	if l.cluster != nil {
+		l.cluster.Close()
+	}
+	return errors.Join(append(errs, os.RemoveAll(l.dir))...)
+}
+
+// Heal undoes every fault and starts the nodes that are down. It does not wait
+// for them to be ready. A node with a wrong clock has it put right as it runs.
+func (l *Lab) Heal(ctx context.Context) error {
+	if err := l.Reconnect(); err != nil {
+		return err
+	}
+	return each(l.Nodes, func(n *Node) error {
+		n.Resume()
+		return errors.Join(n.mendDisk(), n.mendClock(), n.Start(ctx))
+	})
+}
+
+// Kill sends SIGKILL to the nodes at the same moment.
+func (l *Lab) Kill(nodes ...*Node) error { return each(nodes, (*Node).Kill) }
+
+// Stop sends SIGTERM to the nodes at the same moment, and waits for them.
+func (l *Lab) Stop(ctx context.Context, cause history.Cause, nodes ...*Node) error {
+	return each(nodes, func(n *Node) error { return n.Stop(ctx, cause) })
+}
+
+func each(nodes []*Node, do func(*Node) error) error {
+	errs := make([]error, len(nodes))
+	var all sync.WaitGroup
+	for i, n := range nodes {
+		all.Go(func() { errs[i] = do(n) })
+	}
+	all.Wait()
+	return errors.Join(errs...)
+}
+
+// Others returns the nodes that are not among the given ones.
+func (l *Lab) Others(nodes ...*Node) []*Node {
+	return slices.DeleteFunc(slices.Clone(l.Nodes), func(n *Node) bool { return slices.Contains(nodes, n) })
+}
+
+// Leader waits for a node that says that it leads and is in contact.
+func (l *Lab) Leader(ctx context.Context) (leader *Node, err error) {
+	err = Await(ctx, func(ctx context.Context) error {
+		for _, n := range l.Nodes {
+			if !n.answers() {
+				continue
+			}
+			if health, err := n.API.Health(ctx); err == nil && health.Role == "leader" && health.Status == "ok" {
+				leader = n
+				return nil
+			}
+		}
+		return errors.New("no node leads")
+	})
+	return leader, err
+}
+
+// AwaitWhole waits until every node is ready and the cluster is exactly these three voters.
+func (l *Lab) AwaitWhole(ctx context.Context) error {
+	return Await(ctx, func(ctx context.Context) error {
+		for _, n := range l.Nodes {
+			if err := n.API.Ready(ctx); err != nil {
+				return fmt.Errorf("%s is not ready: %w", n.Name, err)
+			}
+		}
+		status, err := l.Nodes[0].API.Cluster(ctx)
+		if err == nil && (len(status.Members) != size || status.FailureTolerance != 1) {
+			return fmt.Errorf("the cluster has %d members and tolerates %d failures", len(status.Members), status.FailureTolerance)
+		}
+		return err
+	})
+}
+
+// Await repeats try, for two seconds at most each time, until it returns nil.
+// When ctx ends first, the error has the last reason.
+func Await(ctx context.Context, try func(context.Context) error) error {
+	var reason error
+	for {
+		attempt, cancel := context.WithTimeout(ctx, askTimeout)
+		err := try(attempt)
+		cancel()
+		if err == nil {
+			return nil
+		}
+		if reason == nil || ctx.Err() == nil {
+			reason = err
+		}
+		if err := Sleep(ctx, pollInterval); err != nil {
+			return fmt.Errorf("%w: %w", err, reason)
+		}
+	}
+}
+
+// Sleep waits for d, or returns the error of a context that ends sooner.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}

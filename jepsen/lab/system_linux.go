@@ -1,0 +1,116 @@
+package lab
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+)
+
+// From linux/ext4.h. File system test suites simulate a power cut with these.
+const (
+	ext4Shutdown   = 0x8004587d
+	ext4NoLogFlush = 2
+)
+
+func privileged(tools ...string) error {
+	if os.Geteuid() != 0 {
+		return errors.New("it needs root")
+	}
+	for _, tool := range tools {
+		if _, err := exec.LookPath(tool); err != nil {
+			return fmt.Errorf("it needs the program %s", tool)
+		}
+	}
+	return nil
+}
+
+// dropUnsynced stops the file system mounted at dir dead, flushing neither data nor journal.
+func dropUnsynced(dir string) error {
+	// On a plain directory the call would stop the file system around it.
+	var own, parent unix.Stat_t
+	if err := errors.Join(unix.Stat(dir, &own), unix.Stat(dir+"/..", &parent)); err != nil {
+		return err
+	}
+	if own.Dev == parent.Dev {
+		return fmt.Errorf("cut the power of %s: it is not a mount point", dir)
+	}
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return os.NewSyscallError("shut down "+dir, unix.IoctlSetPointerInt(int(f.Fd()), ext4Shutdown, ext4NoLogFlush))
+}
+
+// fill grows the file at path until its file system is full.
+func fill(path string) error {
+	const block = 4096
+	f, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, 0o600)
+	if errors.Is(err, unix.ENOSPC) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer f.Close()
+	var size int64
+	for step := int64(diskBytes / 4); step >= block && size < diskBytes; {
+		switch err := unix.Fallocate(int(f.Fd()), 0, size, step); {
+		case err == nil:
+			size += step
+		case errors.Is(err, unix.ENOSPC):
+			step /= 2
+		default:
+			return os.NewSyscallError("fallocate", err)
+		}
+	}
+	return nil
+}
+
+// namespace is a network namespace without a name. It lives as long as this
+// file or a process in it, so not even SIGKILL can leave one behind.
+type namespace struct{ file *os.File }
+
+const threadNamespace = "/proc/thread-self/ns/net"
+
+func newNamespace() (ns namespace, err error) {
+	err = excursion(func() error {
+		if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
+			return os.NewSyscallError("make a network namespace", err)
+		}
+		ns.file, err = os.Open(threadNamespace)
+		return err
+	})
+	return ns, err
+}
+
+// within runs do on a thread that is in the namespace. Sockets that it opens stay there.
+func (ns namespace) within(do func() error) error {
+	return excursion(func() error {
+		if err := unix.Setns(int(ns.file.Fd()), unix.CLONE_NEWNET); err != nil {
+			return os.NewSyscallError("setns", err)
+		}
+		return do()
+	})
+}
+
+// excursion runs do on one thread, and then takes that thread back to its own namespace.
+func excursion(do func() error) error {
+	runtime.LockOSThread()
+	home, err := os.Open(threadNamespace)
+	if err != nil {
+		runtime.UnlockOSThread()
+		return err
+	}
+	defer home.Close()
+	err = do()
+	if stuck := unix.Setns(int(home.Fd()), unix.CLONE_NEWNET); stuck != nil {
+		// Left locked, the thread ends with its goroutine and runs no other.
+		return errors.Join(err, os.NewSyscallError("setns", stuck))
+	}
+	runtime.UnlockOSThread()
+	return err
+}

@@ -1,0 +1,100 @@
+// Package report tells people how runs went: in a few lines of text, and as one
+// HTML page that needs no other file and no script.
+package report
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/linkraft/linkraft/jepsen/check"
+	"github.com/linkraft/linkraft/jepsen/history"
+)
+
+// Outcome is one run with its verdicts.
+type Outcome struct {
+	Name    string
+	History *history.History // nil if the run did not begin
+	Results []check.Result
+	Logs    map[string]string // by node
+	// Err is what kept the run from going as planned. Such a run has failed.
+	Err error
+}
+
+// Passed reports whether the run was judged and every checker agreed.
+func (o Outcome) Passed() bool {
+	return o.Err == nil && len(o.Results) > 0 && len(check.Failed(o.Results)) == 0
+}
+
+// LongestPause is the longest time without an acknowledged write while a quorum
+// was meant to live. For a foreign cluster, that is the whole run.
+func (o Outcome) LongestPause() time.Duration {
+	h := o.History
+	if h == nil || len(h.Ops) == 0 {
+		return 0
+	}
+	var longest time.Duration
+	from := h.Ops[0].Call
+	for _, f := range h.Faults {
+		if len(f.Spared) == 0 {
+			longest, from = max(longest, h.LongestPause(from, f.Start)), min(f.Recovered, h.Quiet)
+		}
+	}
+	return max(longest, h.LongestPause(from, h.Quiet))
+}
+
+// Line sums the run up.
+func (o Outcome) Line() string {
+	verdict := "ok"
+	if !o.Passed() {
+		verdict = strings.TrimSpace("FAILED " + strings.Join(check.Failed(o.Results), ", "))
+	}
+	if o.History == nil {
+		return o.Name + ": " + verdict
+	}
+	return fmt.Sprintf("%s: %s (%.0f s, %d faults, %d requests, longest write pause %.2f s)",
+		o.Name, verdict, o.History.Quiet.Seconds(), len(o.History.Faults), len(o.History.Ops), o.LongestPause().Seconds())
+}
+
+// Print writes the line, and the first finding of each checker that failed.
+func (o Outcome) Print(out io.Writer) {
+	var text strings.Builder
+	fmt.Fprintln(&text, o.Line())
+	if o.Err != nil {
+		fmt.Fprintf(&text, "  %v\n", o.Err)
+	}
+	for _, r := range o.Results {
+		if r.Violations == 0 {
+			continue
+		}
+		const shown = 3
+		first := r.Findings[0]
+		fmt.Fprintf(&text, "  %s, %d times: %s\n", r.Name, r.Violations, first.Text)
+		for _, op := range first.Ops[max(0, len(first.Ops)-shown):] {
+			fmt.Fprintf(&text, "    %s\n", op)
+		}
+	}
+	fmt.Fprint(out, text.String())
+}
+
+// SaveEvidence writes the history and the nodes' logs into a folder of dir.
+func (o Outcome) SaveEvidence(dir string) error {
+	dir = filepath.Join(dir, o.Anchor())
+	text, err := json.Marshal(o.History)
+	if err := errors.Join(err, os.MkdirAll(dir, 0o755)); err != nil {
+		return err
+	}
+	err = os.WriteFile(filepath.Join(dir, "history.json"), text, 0o644)
+	for node, log := range o.Logs {
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, node+".log"), []byte(log), 0o644))
+	}
+	return err
+}
+
+// Anchor is the run's name as a file or a link has it.
+func (o Outcome) Anchor() string { return strings.ReplaceAll(o.Name, " ", "-") }

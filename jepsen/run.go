@@ -1,0 +1,128 @@
+// Package jepsen puts Linkraft's promises to the test: it runs real nodes, breaks
+// them while clients work, and judges the record of what the clients saw. It is
+// the inside of cmd/jepsen and no API.
+//
+//	lab       processes, networks, disks and clocks, and the means to break them
+//	fault     the catalogue of faults, and their order for a seed
+//	workload  the clients
+//	history   the record of a run
+//	check     the verdicts on a history
+//	report    verdicts and timelines as one HTML page
+//	overlay   builds of the program with a wrong clock or a planted bug
+//	measure   pauses and recovery times, beside etcd's
+package jepsen
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/linkraft/linkraft/jepsen/check"
+	"github.com/linkraft/linkraft/jepsen/fault"
+	"github.com/linkraft/linkraft/jepsen/history"
+	"github.com/linkraft/linkraft/jepsen/lab"
+	"github.com/linkraft/linkraft/jepsen/report"
+	"github.com/linkraft/linkraft/jepsen/workload"
+)
+
+const (
+	formTimeout = time.Minute
+	// searchPatience is how long the search for a linearization may take.
+	searchPatience = 2 * time.Minute
+)
+
+// Run is one cluster under one plan of faults.
+type Run struct {
+	Rig  Rig
+	Plan fault.Plan
+	Pace float64
+	// Watch, if set, runs beside the workload until its context ends.
+	Watch func(context.Context, *lab.Lab, *history.Recorder)
+}
+
+// Do makes the run and judges it. What keeps it from a verdict is in the outcome's Err.
+func (r Run) Do(ctx context.Context) (outcome report.Outcome) {
+	outcome.Name = "seed " + strconv.FormatUint(r.Plan.Seed, 10)
+	config := r.Rig.Lab
+	config.Recorder = history.NewRecorder()
+	// All clients share one address, which the limits would take for one greedy client.
+	config.Flags = []string{"--create-limit=0", "--resolve-limit=0", "--miss-limit=0", "--snapshot-every=" + strconv.Itoa(fault.KeptEntries)}
+	l, err := lab.New(config)
+	if err != nil {
+		outcome.Err = err
+		return outcome
+	}
+	outcome.History, err = r.drive(ctx, l, config.Recorder)
+	outcome.Logs = map[string]string{}
+	for _, n := range l.Nodes {
+		outcome.Logs[n.Name] = n.Process.Log()
+	}
+	outcome.Err = errors.Join(err, l.Close())
+	if outcome.History != nil && ctx.Err() == nil {
+		outcome.Results = check.All(outcome.History, searchPatience)
+	}
+	return outcome
+}
+
+func (r Run) drive(ctx context.Context, l *lab.Lab, recorder *history.Recorder) (*history.History, error) {
+	forming, cancel := context.WithTimeout(ctx, formTimeout)
+	defer cancel()
+	if err := errors.Join(l.Heal(forming), l.AwaitWhole(forming)); err != nil {
+		return nil, fmt.Errorf("form the cluster: %w", err)
+	}
+	config := workload.Config{
+		HTTP: l.HTTP, Token: l.Token, Admin: true, Recorder: recorder,
+		Seed: r.Plan.Seed, Pace: r.Pace, Duration: r.Plan.Duration,
+	}
+	for _, n := range l.Nodes {
+		config.Targets = append(config.Targets, workload.Target{Name: n.Name, URL: n.Process.URL(), RedirectURL: n.Process.RedirectURL()})
+	}
+	return record(ctx, config, func(ctx context.Context) error {
+		if r.Watch != nil {
+			defer beside(ctx, func(ctx context.Context) { r.Watch(ctx, l, recorder) })()
+		}
+		return r.Plan.Run(ctx, l, recorder)
+	})
+}
+
+// Observe runs the workload for its duration against a cluster that someone else breaks.
+func Observe(ctx context.Context, config workload.Config) (outcome report.Outcome) {
+	config.Recorder = history.NewRecorder()
+	outcome.Name = "your cluster"
+	outcome.History, outcome.Err = record(ctx, config, func(ctx context.Context) error { return lab.Sleep(ctx, config.Duration) })
+	if outcome.Err == nil {
+		outcome.History.Foreign = true
+		outcome.Results = check.All(outcome.History, searchPatience)
+	}
+	return outcome
+}
+
+// record runs the workload for as long as meanwhile takes, and then its final reads.
+func record(ctx context.Context, config workload.Config, meanwhile func(context.Context) error) (*history.History, error) {
+	w, err := workload.New(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	stop := beside(ctx, w.Run)
+	err = meanwhile(ctx)
+	stop()
+	quiet := config.Recorder.Now()
+	w.ReadBack(ctx)
+	h := config.Recorder.History()
+	h.Quiet = quiet
+	for _, target := range config.Targets {
+		h.Nodes = append(h.Nodes, target.Name)
+	}
+	return h, errors.Join(err, context.Cause(ctx))
+}
+
+// beside starts work, and returns the function that ends it and waits for it.
+func beside(ctx context.Context, work func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var worker sync.WaitGroup
+	worker.Go(func() { work(ctx) })
+	return func() { cancel(); worker.Wait() }
+}

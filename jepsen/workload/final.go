@@ -1,0 +1,68 @@
+package workload
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/linkraft/linkraft/jepsen/history"
+)
+
+const (
+	finalReaders = 8
+	finalPause   = 200 * time.Millisecond
+	// stallLimit ends the final reads when one of them has failed for this long.
+	stallLimit = 30 * time.Second
+)
+
+// ReadBack makes the final reads, after Run: every link from every node, every
+// count once it covers all visits, and the hashes once the nodes stand still. It
+// gives up on a cluster that does not answer; the checkers then miss those reads.
+func (w *Workload) ReadBack(ctx context.Context) {
+	for _, n := range w.nodes {
+		w.forLinks(ctx, func(_ int, created history.Op) bool {
+			return !w.send(n, about(history.Visit, created), nil).Failed()
+		})
+	}
+	visited := w.Recorder.Now()
+	w.forLinks(ctx, func(i int, created history.Op) bool {
+		op := w.send(w.nodes[i%len(w.nodes)], about(history.Stats, created), nil)
+		return !op.Failed() && (!op.OK() || op.AsOf >= visited)
+	})
+	if w.Admin {
+		_ = w.insist(ctx, w.hashesAgreeOnIndex) // the checker sees whether they did
+	}
+}
+
+func (w *Workload) forLinks(ctx context.Context, try func(i int, created history.Op) bool) {
+	readers, ctx := errgroup.WithContext(ctx)
+	readers.SetLimit(finalReaders)
+	for i := 0; i < len(w.links) && ctx.Err() == nil; i++ {
+		readers.Go(func() error { return w.insist(ctx, func() bool { return try(i, w.links[i]) }) })
+	}
+	_ = readers.Wait() // the history tells what is missing
+}
+
+func (w *Workload) insist(ctx context.Context, try func() bool) error {
+	ctx, cancel := context.WithTimeout(ctx, stallLimit)
+	defer cancel()
+	for !try() {
+		if !w.dawdle(ctx, finalPause, 0) {
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+func (w *Workload) hashesAgreeOnIndex() bool {
+	indexes := map[uint64]bool{}
+	for _, n := range w.nodes {
+		op := w.send(n, history.Op{Kind: history.Hash}, nil)
+		if !op.OK() {
+			return false
+		}
+		indexes[op.Index] = true
+	}
+	return len(indexes) == 1
+}

@@ -1,0 +1,148 @@
+package workload
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/linkraft/linkraft/client"
+	"github.com/linkraft/linkraft/jepsen/history"
+)
+
+// A group is a short fight, of one client on each node, over a few keys and
+// aliases, one allowlist host and one token. Groups share nothing and stay small,
+// so the search for a linearization stays quick however long the run.
+const (
+	groupKeys    = 4
+	groupAliases = 2
+	groupMoves   = 7 // of each client
+	moveSpread   = 200 * time.Millisecond
+	tokenTimeout = time.Second
+)
+
+type group struct {
+	*Workload
+	number  int
+	guarded bool
+	token   *client.Token // nil if it has none
+
+	codesMu sync.Mutex
+	codes   []string // the aliases, and the random codes that were answered
+}
+
+func (w *Workload) playGroup(ctx context.Context) {
+	g := &group{Workload: w, number: w.next()}
+	for i := range groupAliases {
+		g.codes = append(g.codes, g.alias(i))
+	}
+	if w.Admin {
+		g.guarded = w.draw(3) == 0
+		if w.draw(3) == 0 {
+			g.token = w.makeToken(ctx)
+		}
+	}
+	opening := g.create()
+	if g.guarded {
+		opening = history.Op{Kind: history.Allow}
+	}
+	for _, n := range w.nodes {
+		w.running.Go(func() {
+			g.play(n, opening)
+			for i := 0; i < groupMoves && w.dawdle(ctx, 0, moveSpread); i++ {
+				g.play(n, g.move())
+			}
+			if g.token != nil {
+				g.play(n, history.Op{Kind: history.Revoke})
+			}
+			if g.guarded {
+				g.play(n, history.Op{Kind: history.Disallow})
+			}
+		})
+	}
+}
+
+// makeToken returns nil if the node that it asks cannot make one now.
+func (w *Workload) makeToken(ctx context.Context) *client.Token {
+	ctx, cancel := context.WithTimeout(ctx, tokenTimeout)
+	defer cancel()
+	token, err := w.client(w.nodes[w.draw(len(w.nodes))].URL, w.Token).CreateToken(ctx, w.newToken())
+	if err != nil {
+		return nil
+	}
+	return &token
+}
+
+func (g *group) alias(i int) string { return fmt.Sprintf("%s-%d-a%d", g.name, g.number, i) }
+
+func (w *Workload) host(group int) string { return fmt.Sprintf("%s-%d.example.com", w.name, group) }
+
+// create mostly sends a key with the one request that belongs to it. Two keys
+// want the same alias, and one has a random code.
+func (g *group) create() history.Op {
+	key := g.draw(groupKeys)
+	request := key
+	if g.draw(8) == 0 {
+		request = g.draw(groupKeys)
+	}
+	op := history.Op{
+		Kind: history.Create, Key: fmt.Sprintf("%s-%d-k%d", g.name, g.number, key),
+		Destination: fmt.Sprintf("https://%s/%d", g.host(g.number), request),
+	}
+	if request > 0 {
+		op.Alias = g.alias(request % groupAliases)
+	}
+	return op
+}
+
+func (g *group) move() history.Op {
+	kinds := []history.Kind{history.Create, history.Create, history.Create, history.Show, history.Show, history.Visit, history.Disable}
+	if g.guarded {
+		kinds = append(kinds, history.Allow, history.Disallow)
+	} else {
+		kinds = append(kinds, history.Enable) // under the allowlist it would depend on the host too
+	}
+	if g.token != nil {
+		kinds = append(kinds, history.Me, history.Revoke)
+	}
+	op := history.Op{Kind: kinds[g.draw(len(kinds))]}
+	switch op.Kind {
+	case history.Create:
+		op = g.create()
+		op.Delegated = g.token != nil && g.draw(2) == 0
+	case history.Me:
+		op.Delegated = true
+	case history.Show, history.Visit, history.Disable, history.Enable:
+		g.codesMu.Lock()
+		defer g.codesMu.Unlock()
+		op.Code = g.codes[g.draw(len(g.codes))]
+	}
+	return op
+}
+
+// play sends op. The moment after an acknowledgement is when a node is likeliest
+// to be behind, so that is when all are asked.
+func (g *group) play(n *node, op history.Op) {
+	op.Group, op.Guarded = g.number, g.guarded
+	if op = g.send(n, op, g.token); !op.Acknowledged() {
+		return
+	}
+	visit := history.Op{Kind: history.Visit, Code: op.Code, Group: g.number, Guarded: g.guarded}
+	switch op.Kind {
+	case history.Create:
+		if op.Alias == "" {
+			g.codesMu.Lock()
+			g.codes = append(g.codes, op.Code)
+			g.codesMu.Unlock()
+		}
+		if op.Made() {
+			g.everywhere(visit)
+		}
+	case history.Disable, history.Enable:
+		g.everywhere(history.Op{Kind: history.Ready}, visit)
+	case history.Revoke:
+		for _, other := range g.nodes {
+			g.running.Go(func() { g.play(other, history.Op{Kind: history.Me, Delegated: true}) })
+		}
+	}
+}

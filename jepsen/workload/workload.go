@@ -1,0 +1,232 @@
+// Package workload is the clients of a run. They send each request once, to one
+// node, and record what came back. New requests start on time whatever became of
+// the earlier ones, so a node that hangs slows nobody else's clients.
+package workload
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	mathrand "math/rand/v2"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/linkraft/linkraft/client"
+	"github.com/linkraft/linkraft/jepsen/history"
+)
+
+const (
+	// Tag marks every link of the workload.
+	Tag = "jepsen"
+	// guardedDomain is made with the policy "allowlist". No resolver knows its name.
+	guardedDomain = "jepsen.invalid"
+	// lifetime is how long links and tokens outlive the run. It is well above any skew of a clock.
+	lifetime = 24 * time.Hour
+	// maxInFlight bounds the requests that wait for one node.
+	maxInFlight = 256
+)
+
+// The mean time between two starts, at a pace of 1.
+const (
+	groupEvery = 700 * time.Millisecond
+	// These are for each node.
+	createEvery = 250 * time.Millisecond
+	visitEvery  = 70 * time.Millisecond
+	probeEvery  = 150 * time.Millisecond
+	statsEvery  = 700 * time.Millisecond
+	retryEvery  = time.Second
+	// Hashes are asked of all nodes at once.
+	hashEvery = 3 * time.Second
+)
+
+// Target is one node.
+type Target struct {
+	Name        string
+	URL         string
+	RedirectURL string // of its second listener, if it has one
+}
+
+// Config describes a workload.
+type Config struct {
+	Targets []Target
+	HTTP    *http.Client
+	Token   string
+	// Admin says that Token may make domains and tokens and read state hashes.
+	Admin    bool
+	Seed     uint64
+	Pace     float64 // multiplies the rate of requests
+	Duration time.Duration
+	Recorder *history.Recorder
+}
+
+// Workload is the clients, and what they know.
+type Workload struct {
+	Config
+	name    string // of this run: part of every key and alias
+	expires time.Time
+	user    string // the token of most requests
+	nodes   []*node
+	running sync.WaitGroup
+
+	mu      sync.Mutex
+	random  *mathrand.Rand
+	serial  int
+	links   []history.Op // the first acknowledged create of each
+	known   map[string]bool
+	creates []history.Op // all that were sent
+}
+
+type node struct {
+	Target
+	slots chan struct{}
+}
+
+// New prepares the cluster for a workload, which takes a quorum.
+func New(ctx context.Context, config Config) (*Workload, error) {
+	w := &Workload{
+		Config: config, user: config.Token, known: map[string]bool{},
+		name:    "j" + strings.ToLower(rand.Text()[:8]),
+		expires: time.Now().Add(config.Duration + lifetime).Truncate(time.Second),
+		random:  mathrand.New(mathrand.NewPCG(config.Seed, 0)),
+	}
+	var urls []string
+	for _, target := range config.Targets {
+		w.nodes = append(w.nodes, &node{target, make(chan struct{}, maxInFlight)})
+		urls = append(urls, target.URL)
+	}
+	api, err := client.New(urls, config.Token, client.WithHTTPClient(config.HTTP))
+	if err != nil {
+		return nil, err
+	}
+	if _, err := api.Me(ctx); err != nil {
+		return nil, fmt.Errorf("try the token: %w", err)
+	}
+	if !config.Admin {
+		return w, nil
+	}
+	if _, err := api.PutDomain(ctx, client.Domain{Name: guardedDomain, Policy: "allowlist"}); err != nil {
+		return nil, fmt.Errorf("make the domain %s: %w", guardedDomain, err)
+	}
+	token, err := api.CreateToken(ctx, w.newToken())
+	if err != nil {
+		return nil, fmt.Errorf("make the workload's token: %w", err)
+	}
+	w.user = token.Secret
+	return w, nil
+}
+
+// newToken gives all tokens one subject, since idempotency keys belong to a subject.
+func (w *Workload) newToken() client.NewToken {
+	return client.NewToken{Subject: Tag + "-" + w.name, ExpiresAt: w.expires}
+}
+
+// Run sends requests until ctx ends, and then waits for those under way.
+func (w *Workload) Run(ctx context.Context) {
+	w.every(ctx, groupEvery, func() { w.playGroup(ctx) })
+	if w.Admin {
+		w.every(ctx, hashEvery, func() { w.everywhere(history.Op{Kind: history.Hash}) })
+	}
+	for _, n := range w.nodes {
+		w.every(ctx, createEvery, func() { w.createFresh(n) })
+		w.every(ctx, visitEvery, func() { w.useLink(n, history.Visit) })
+		w.every(ctx, statsEvery, func() { w.useLink(n, history.Stats) })
+		w.every(ctx, retryEvery, func() { w.retryCreate(n) })
+		w.every(ctx, probeEvery, func() { w.send(n, history.Op{Kind: history.Ready}, nil) })
+	}
+	w.running.Wait()
+}
+
+func (w *Workload) every(ctx context.Context, mean time.Duration, start func()) {
+	mean = time.Duration(float64(mean) / w.Pace)
+	w.running.Go(func() {
+		for w.dawdle(ctx, mean/2, mean) {
+			w.running.Go(start)
+		}
+	})
+}
+
+// dawdle waits for least and up to spread more, and reports whether ctx lives on.
+func (w *Workload) dawdle(ctx context.Context, least, spread time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(least + time.Duration(w.draw(int(spread)+1))):
+		return true
+	}
+}
+
+func (w *Workload) draw(n int) int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.random.IntN(n)
+}
+
+func (w *Workload) next() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.serial++
+	return w.serial
+}
+
+// everywhere sends the operations, in their order, to all nodes at once, and does not wait.
+func (w *Workload) everywhere(ops ...history.Op) {
+	for _, n := range w.nodes {
+		w.running.Go(func() {
+			for _, op := range ops {
+				w.send(n, op, nil)
+			}
+		})
+	}
+}
+
+func (w *Workload) createFresh(n *node) {
+	key := fmt.Sprintf("%s-%d", w.name, w.next())
+	w.send(n, history.Op{Kind: history.Create, Key: key, Destination: "https://example.com/" + key}, nil)
+}
+
+// retryCreate repeats a create from any time of the run, answered or not.
+func (w *Workload) retryCreate(n *node) {
+	w.mu.Lock()
+	if len(w.creates) == 0 {
+		w.mu.Unlock()
+		return
+	}
+	op := w.creates[w.random.IntN(len(w.creates))]
+	w.mu.Unlock()
+	op.Delegated = false
+	w.send(n, op, nil)
+}
+
+// useLink takes, half of the time, a link that is hot for a while, and else any.
+func (w *Workload) useLink(n *node, kind history.Kind) {
+	const linksPerHotOne = 200
+	w.mu.Lock()
+	if len(w.links) == 0 {
+		w.mu.Unlock()
+		return
+	}
+	i := (len(w.links) - 1) / linksPerHotOne * linksPerHotOne
+	if w.random.IntN(2) == 0 {
+		i = w.random.IntN(len(w.links))
+	}
+	created := w.links[i]
+	w.mu.Unlock()
+	w.send(n, about(kind, created), nil)
+}
+
+// about is a request, outside any group, about the link that a create made.
+func about(kind history.Kind, created history.Op) history.Op {
+	return history.Op{Kind: kind, Code: created.Code, Guarded: created.Guarded}
+}
+
+func (w *Workload) remember(asked, answered history.Op) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.creates = append(w.creates, asked)
+	if answered.OK() && !w.known[answered.Code] {
+		w.known[answered.Code] = true
+		w.links = append(w.links, answered)
+	}
+}
