@@ -2,8 +2,11 @@ package blocklist
 
 import (
 	"net/netip"
+	"net/url"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/linkraft/linkraft/internal/link"
 )
@@ -62,8 +65,8 @@ func serialise(text string) string {
 	return link.ParseDestination(text).URL
 }
 
-// serialisePlain spares the full parser the URLs that it would leave as they are,
-// which in a feed are nearly all. A fuzz target holds the two together.
+// serialisePlain spares the full parser the URLs in which it would only escape
+// letters, which in a feed are nearly all. A fuzz target holds the two together.
 func serialisePlain(text string) (href string, ok bool) {
 	rest, ok := strings.CutPrefix(text, "http://")
 	if !ok {
@@ -71,6 +74,9 @@ func serialisePlain(text string) (href string, ok bool) {
 	}
 	authority, path, hasPath := strings.Cut(rest, "/")
 	host, port, hasPort := strings.Cut(authority, ":")
+	if escaped := escapeLetters(path); escaped != path {
+		text, path = text[:len(text)-len(path)]+escaped, escaped
+	}
 	if !ok || len(text) >= link.MaxDestinationBytes || !isPlainHost(host) || hasPort && !isPlainPort(port) || !isPlainPath(path) {
 		return "", false
 	}
@@ -78,6 +84,22 @@ func serialisePlain(text string) (href string, ok bool) {
 		return text + "/", true
 	}
 	return text, true
+}
+
+// escapeLetters percent-encodes the letters beyond ASCII.
+func escapeLetters(text string) string {
+	isForeign := func(r rune) bool { return r > unicode.MaxASCII && unicode.IsLetter(r) }
+	var escaped strings.Builder
+	for {
+		at := strings.IndexFunc(text, isForeign)
+		if at < 0 {
+			return escaped.String() + text
+		}
+		_, size := utf8.DecodeRuneInString(text[at:])
+		escaped.WriteString(text[:at])
+		escaped.WriteString(url.PathEscape(text[at : at+size]))
+		text = text[at+size:]
+	}
 }
 
 func isPlainHost(host string) bool {

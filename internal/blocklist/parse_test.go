@@ -157,6 +157,7 @@ func FuzzParse(f *testing.F) {
 }
 
 func FuzzPlainURLsAgreeWithTheFullParser(f *testing.F) {
+	f.Add("https://bad.example/café/вход?语=é#é")
 	for _, seed := range []string{
 		"http://a.example", "https://a.example/b/c?d=e&f=%20", "http://192.0.2.7:8080/i", "http://192.0.2.7/", "http://0x7f.1/",
 		"http://a.example/%2e%2e/b", "http://a.example/.?x", "http://xn--a.example/", "http://a.example./?", "http://192.0.2.7:080/", "http://a.example:81/#a#b",

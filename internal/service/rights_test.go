@@ -11,6 +11,7 @@ import (
 	"github.com/linkraft/linkraft/internal/auth/oidctest"
 	"github.com/linkraft/linkraft/internal/clicks"
 	"github.com/linkraft/linkraft/internal/link"
+	"github.com/linkraft/linkraft/internal/linkfile"
 )
 
 // useCases calls each use case with arguments that only the caller can spoil.
@@ -45,11 +46,15 @@ func useCases(ctx context.Context, s *Service, c *Caller) map[string]func() erro
 		"CreateToken":     func() error { return errorOf(s.CreateToken(ctx, c, TokenRequest{Subject: "ann"})) },
 		"RevokeToken":     func() error { return s.RevokeToken(ctx, c, "absent") },
 		"Audit":           func() error { return errorOf(s.Audit(ctx, c, AuditQuery{})) },
-		"Cluster":         func() error { return errorOf(s.Cluster(ctx, c)) },
-		"Hash":            func() error { return errorOf(s.Hash(ctx, c)) },
-		"Transfer":        func() error { return s.Transfer(ctx, c, "absent") },
-		"RemoveMember":    func() error { return s.RemoveMember(ctx, c, "absent") },
-		"Backup":          func() error { return errorOf(s.Backup(ctx, c)) },
+		"Import": func() error {
+			return errorOf(s.Import(ctx, c, []linkfile.Record{{Destination: "https://" + host}}, false))
+		},
+		"Export":       func() error { return s.Export(ctx, c, "", func([]linkfile.Record) error { return nil }) },
+		"Cluster":      func() error { return errorOf(s.Cluster(ctx, c)) },
+		"Hash":         func() error { return errorOf(s.Hash(ctx, c)) },
+		"Transfer":     func() error { return s.Transfer(ctx, c, "absent") },
+		"RemoveMember": func() error { return s.RemoveMember(ctx, c, "absent") },
+		"Backup":       func() error { return errorOf(s.Backup(ctx, c)) },
 	}
 }
 
