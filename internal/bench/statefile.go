@@ -19,8 +19,13 @@ import (
 )
 
 const (
-	linksPerCommand = 100 // of one owner
-	linksPerCommit  = 10_000
+	linksPerOwner = 100 // in a row
+
+	// A commit leaves as many pages free as it rewrote, so commits shrink towards
+	// the end, where too few links follow to fill them.
+	minCommitLinks = 100
+	maxCommitLinks = 20_000
+	commitShare    = 25 // of the links that remain
 )
 
 // StateFile returns the path of a state file in dir that holds links 0 to n-1,
@@ -50,13 +55,13 @@ func StateFile(ctx context.Context, dir string, n int) (string, error) {
 // single creates would bring it, but is written once a pass and not once a link.
 func fill(ctx context.Context, store *fsm.Store, n int) error {
 	for from := 0; from < n; {
-		to := min(n, from+max(from/5, codec.MaxRows))
-		for commit := range slices.Chunk(planPass(from, to), linksPerCommit) {
-			if err := cmp.Or(ctx.Err(), create(store, commit)); err != nil {
+		for pass := planPass(from, min(n, from+max(from/5, codec.MaxRows))); len(pass) > 0; {
+			size := min(max((n-from)/commitShare, minCommitLinks), maxCommitLinks, len(pass))
+			if err := cmp.Or(ctx.Err(), create(store, pass[:size])); err != nil {
 				return err
 			}
+			from, pass = from+size, pass[size:]
 		}
-		from = to
 	}
 	return nil
 }
@@ -65,7 +70,7 @@ func fill(ctx context.Context, store *fsm.Store, n int) error {
 type planned struct{ link, key int }
 
 func (p planned) idempotencyKey() string { return "loaded-" + strconv.Itoa(p.key) }
-func (p planned) owner() string          { return "owner-" + strconv.Itoa(p.key/linksPerCommand%owners) }
+func (p planned) owner() string          { return "owner-" + strconv.Itoa(p.key/linksPerOwner%owners) }
 
 func planPass(from, to int) []planned {
 	links := sortedBy(from, to, codeNumber)

@@ -1,7 +1,11 @@
 package bench
 
 import (
+	"bytes"
 	"context"
+	"fmt"
+	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -18,11 +22,11 @@ func WatchHeap(ctx context.Context, nodes ...*localcluster.Node) (finish func() 
 	}
 	sampled := Background(ctx, Load{Clients: 1, Rate: 2}, func() error {
 		for _, client := range clients {
-			bytes, err := client.Metric("go_memstats_heap_inuse_bytes")
+			inUse, err := client.Metric("go_memstats_heap_inuse_bytes")
 			if err != nil {
 				return err
 			}
-			peak = max(peak, bytes/1e6)
+			peak = max(peak, inUse/1e6)
 		}
 		return nil
 	})
@@ -41,4 +45,21 @@ func Eventually(ctx context.Context, check func() error) error {
 			return err
 		}
 	}
+}
+
+// CPUTime is how long a process has run so far, in its own code and in the kernel.
+// It needs Linux.
+func CPUTime(pid int) (time.Duration, error) {
+	const (
+		tick      = 10 * time.Millisecond
+		userField = 11 // after the name; the system's time follows
+	)
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	if err != nil {
+		return 0, err
+	}
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	var user, system time.Duration
+	_, err = fmt.Sscan(fields[userField]+" "+fields[userField+1], &user, &system)
+	return (user + system) * tick, err
 }
