@@ -19,10 +19,16 @@ import (
 type benchmarks struct {
 	setup
 
-	Feed   feedCmd   `cmd:"" help:"Time and memory to put a large threat feed into force."`
-	Peak   peakCmd   `cmd:"" help:"Redirects and creates together, at the peak that the design is sized for."`
-	Clicks clicksCmd `cmd:"" help:"Counting clicks, and asking for them."`
-	Import importCmd `cmd:"" help:"A million links through linkraft import, while visitors keep coming."`
+	Feed      feedCmd      `cmd:"" help:"Time and memory to put a large threat feed into force."`
+	Peak      peakCmd      `cmd:"" help:"Redirects and creates together, at the peak that the design is sized for."`
+	Clicks    clicksCmd    `cmd:"" help:"Counting clicks, and asking for them."`
+	Import    importCmd    `cmd:"" help:"A million links through linkraft import, while visitors keep coming."`
+	Redirects redirectsCmd `cmd:"" help:"Redirects on one core, beside nginx."`
+	Creates   createsCmd   `cmd:"" help:"Creates on three nodes, beside etcd."`
+	Scan      scanCmd      `cmd:"" help:"Redirects during a scan of unknown codes."`
+	Flood     floodCmd     `cmd:"" help:"Redirects during a flood of creates, and past capacity."`
+	Scale     scaleCmd     `cmd:"" help:"Disk, heap and speed from 100,000 to ten million links."`
+	Cold      coldCmd      `cmd:"" help:"Redirects after a start with nothing in the page cache."`
 }
 
 // setup is what every benchmark is given.

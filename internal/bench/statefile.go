@@ -70,7 +70,10 @@ func fill(ctx context.Context, store *fsm.Store, n int) error {
 type planned struct{ link, key int }
 
 func (p planned) idempotencyKey() string { return "loaded-" + strconv.Itoa(p.key) }
-func (p planned) owner() string          { return "owner-" + strconv.Itoa(p.key/linksPerOwner%owners) }
+func (p planned) owner() string          { return Owner(p.key) }
+
+// Owner is the subject who sent idempotency key i. There are a thousand.
+func Owner(i int) string { return "owner-" + strconv.Itoa(i/linksPerOwner%owners) }
 
 func planPass(from, to int) []planned {
 	links := sortedBy(from, to, codeNumber)

@@ -40,8 +40,8 @@ func WatchHeap(ctx context.Context, nodes ...*localcluster.Node) (finish func() 
 func Eventually(ctx context.Context, check func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
-	for {
-		if err := check(); err == nil || !Sleep(ctx, 100*time.Millisecond) {
+	for pause := time.Millisecond; ; pause = min(pause+pause/4, 200*time.Millisecond) {
+		if err := check(); err == nil || !Sleep(ctx, pause) {
 			return err
 		}
 	}
