@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -X main.version=$(VERSION)
 
-.PHONY: build run test race fuzz lint dist clean
+.PHONY: build run test race fuzz bench lint dist clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/linkraft ./cmd/linkraft
@@ -32,3 +32,7 @@ dist:
 
 clean:
 	rm -rf bin dist
+
+# Beside nginx and etcd, in about ten minutes. `go run ./cmd/bench --help` lists the other benchmarks.
+bench: build
+	for name in redirects creates peak scan flood; do go run ./cmd/bench --binary bin/linkraft $$name || exit; done
