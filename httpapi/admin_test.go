@@ -53,6 +53,10 @@ func TestHostsAreDisabledBlockedAndAudited(t *testing.T) {
 	host, trust, start := unique()+".example", admin.newUser("trust"), time.Now().Add(-time.Second)
 	code := admin.create(to("https://" + host + "/"))
 
+	elsewhere := newDomain(admin)
+	trust.do("POST /v1/hosts/"+host+"/disable?domain="+elsewhere, nil).want(200).has("disabled", "0")
+	trust.do("POST /v1/hosts/"+host+"/disable", object{"domain": elsewhere}).want(200).has("disabled", "0")
+	trust.do("POST /v1/hosts/"+host+"/disable?domain=default", object{"domain": elsewhere}).want(400, "field")
 	trust.do("POST /v1/hosts/"+host+"/disable", object{"reason": "phishing"}).want(200).has("disabled", "1", "more", "false")
 	admin.follow("/" + code).want(410)
 	trust.do("POST /v1/hosts/"+host+"/enable", nil).want(200).has("enabled", "1", "more", "false")
@@ -64,7 +68,7 @@ func TestHostsAreDisabledBlockedAndAudited(t *testing.T) {
 	if !strings.Contains(string(trust.do("GET /v1/blocklist", nil).want(200).body), host) {
 		t.Error("the entry is not listed")
 	}
-	trust.do("DELETE /v1/blocklist/"+host, nil).want(204)
+	trust.do("DELETE /v1/blocklist/"+host, nil).want(200).has("removed", host)
 
 	subject := trust.do("GET /v1/me", nil).text("subject")
 	audit := "GET /v1/audit?limit=1000&actor=" + subject

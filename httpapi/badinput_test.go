@@ -67,6 +67,8 @@ func TestABadCreateIsRefusedByNameAndStoresNothing(t *testing.T) {
 	for _, key := range [][]string{nil, {"Idempotency-Key", strings.Repeat("k", 81)}, {"Idempotency-Key", "clé"}, {"Idempotency-Key", "a", "Idempotency-Key", "b"}} {
 		ann.do("POST /v1/links", good, key...).want(400, "idempotency-key")
 	}
+	ann.do("POST /links", object{"url": "https://example.com/"}, "Idempotency-Key", "").want(400, "idempotency-key")
+	ann.do("POST /v1/links/batch", object{}).want(400, "field")
 	for _, query := range []string{"dryrun=true", "dryRun=perhaps", "dryRun=%zz", "dryRun=true;x"} {
 		ann.do("POST /v1/links?"+query, good, "Idempotency-Key", "one key").want(400, "field")
 	}
@@ -131,6 +133,18 @@ func TestAHugeBodyIsRefusedUnread(t *testing.T) {
 	fmt.Fprintf(endless, "ffffff\r\n%s", strings.Repeat(" ", maxBodyBytes+1))
 	readResponse(t, endless, "chunked").want(413, "too-large")
 	admin.do("POST /v1/links/batch", `{"links": [`+strings.Repeat("0,", 100_000)+`0]}`).want(413, "too-large")
+}
+
+func TestAClientThatWritesAllBeforeItReadsGetsItsRefusal(t *testing.T) {
+	_, admin, _ := innerAPI(t, Config{})
+	body := strings.Repeat(" ", maxBulkBodyBytes+1)
+	for token, status := range map[string]int{admin.token: 413, "wrong": 401} {
+		conn := user{t: t, url: admin.url, token: token}.startPost("/v1/links/batch", fmt.Sprint("Content-Length: ", len(body)))
+		if _, err := io.WriteString(conn, body); err != nil {
+			t.Fatal(err)
+		}
+		readResponse(t, conn, "a large upload").want(status)
+	}
 }
 
 func TestSlowClientsAreCutOff(t *testing.T) {

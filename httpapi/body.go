@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -10,6 +11,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/linkraft/linkraft/internal/service"
 )
 
 const (
@@ -19,6 +22,10 @@ const (
 	maxBulkBytesInFlight = 4 * maxBulkBodyBytes
 
 	bulkReadTimeout = 2 * time.Minute
+
+	// How much of a refused body is read and dropped, and for how long.
+	maxLingerBytes = 4 * maxBulkBodyBytes
+	lingerTimeout  = 5 * time.Second
 )
 
 // decode reads the body, whatever its Content-Type, into the struct at target.
@@ -37,6 +44,22 @@ func (c *call) decodeOptional(target any) error {
 		return err
 	}
 	return decodeStrict(body, target)
+}
+
+// decodeLinks reads a batch or an import, and leaves each link to be judged alone.
+func (c *call) decodeLinks() ([]json.RawMessage, error) {
+	var body struct {
+		Links []json.RawMessage `json:"links"`
+	}
+	switch err := c.decodeBulk(&body); {
+	case err != nil:
+		return nil, err
+	case body.Links == nil:
+		return nil, badField("links is missing; send a list")
+	case len(body.Links) > service.MaxBatch:
+		return nil, tooLarge("one request takes at most %d links", service.MaxBatch)
+	}
+	return body.Links, nil
 }
 
 // decodeBulk is decode with the size and time allowed to a batch or an import.
@@ -73,7 +96,25 @@ func (c *call) readBody(limit int64) ([]byte, error) {
 	} else if err != nil {
 		return nil, badJSON("the body was cut short")
 	}
+	c.hasReadBody = true
 	return withoutByteOrderMark(body), nil
+}
+
+// sendEarly answers a request whose body may still be on its way. Many clients
+// read nothing until they have written it all, and would see a broken pipe in
+// place of the answer if the connection were closed under them.
+func (c *call) sendEarly(status int, contentType string, body []byte) {
+	control := http.NewResponseController(c.w)
+	isSmall := c.r.ContentLength >= 0 && c.r.ContentLength <= maxBodyBytes
+	if isSmall || c.hasReadBody || c.r.ProtoMajor > 1 || control.EnableFullDuplex() != nil {
+		c.send(status, contentType, body)
+		return
+	}
+	c.w.Header().Set("Connection", "close")
+	c.send(status, contentType, body)
+	control.Flush()
+	control.SetReadDeadline(time.Now().Add(lingerTimeout))
+	io.CopyN(io.Discard, c.r.Body, maxLingerBytes)
 }
 
 func bodyTooLarge(limit int64) error {

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -30,7 +31,8 @@ type call struct {
 	query  url.Values
 	caller *service.Caller // nil on a route open to anyone
 
-	bulkBytes int64 // held of API.bulkBytes until the call ends
+	bulkBytes   int64 // held of API.bulkBytes until the call ends
+	hasReadBody bool
 }
 
 func (c *call) authenticate() (err error) {
@@ -50,6 +52,14 @@ func (c *call) path(name string) string {
 }
 
 func (c *call) domain() string { return c.query.Get("domain") }
+
+// domainWith is domain for a route whose body may name it too.
+func (c *call) domainWith(inBody string) (string, error) {
+	if inBody != "" && c.domain() != "" && inBody != c.domain() {
+		return "", badField("domain differs between the body and the query string")
+	}
+	return cmp.Or(inBody, c.domain()), nil
+}
 
 // flag reads a boolean query parameter. A bare name counts as true.
 func (c *call) flag(name string) (bool, error) {

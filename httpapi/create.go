@@ -1,9 +1,8 @@
 package httpapi
 
 import (
-	"cmp"
-	"encoding/json"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/linkraft/linkraft/internal/ratelimit"
@@ -21,20 +20,18 @@ type newLink struct {
 
 // request joins a link to its key, and to the domain of the query string.
 func (l newLink) request(c *call, key string) (service.CreateRequest, error) {
-	domain := cmp.Or(l.Domain, c.domain())
-	if c.domain() != "" && c.domain() != domain {
-		return service.CreateRequest{}, badField("domain differs between the body and the query string")
-	}
+	domain, err := c.domainWith(l.Domain)
 	return service.CreateRequest{
 		Destination: l.Destination, Alias: l.Alias, ExpiresAt: time.Time(l.ExpiresAt),
 		Title: l.Title, Tags: l.Tags, Domain: domain, IdempotencyKey: key,
-	}, nil
+	}, err
 }
 
 // singleCreate prepares the one link of a request, and charges it to limiter.
 func (a *API) singleCreate(c *call, link newLink, limiter *ratelimit.Creates) (service.CreateRequest, error) {
-	if len(c.r.Header.Values("Idempotency-Key")) > 1 {
-		return service.CreateRequest{}, newProblem(http.StatusBadRequest, "idempotency-key", "send one Idempotency-Key header, not several")
+	// An empty key is an unset variable in a script, whose retries would each make a link.
+	if keys := c.r.Header.Values("Idempotency-Key"); len(keys) > 1 || slices.Contains(keys, "") {
+		return service.CreateRequest{}, newProblem(http.StatusBadRequest, "idempotency-key", "the Idempotency-Key header is empty, or is given twice")
 	}
 	if _, refusal := a.takeCreates(c, limiter, 1); refusal != nil {
 		return service.CreateRequest{}, refusal
@@ -127,16 +124,11 @@ func refusedInBatch(err error) batchResult {
 
 // createBatch judges each link alone: a bad one spoils no other.
 func (a *API) createBatch(c *call) error {
-	var body struct {
-		Links []json.RawMessage `json:"links"`
-	}
-	if err := c.decodeBulk(&body); err != nil {
+	links, err := c.decodeLinks()
+	if err != nil {
 		return err
 	}
-	if len(body.Links) > service.MaxBatch {
-		return tooLarge("a batch holds at most %d links", service.MaxBatch)
-	}
-	granted, overLimit := a.takeCreates(c, a.creates, len(body.Links))
+	granted, overLimit := a.takeCreates(c, a.creates, len(links))
 	if overLimit != nil {
 		if granted == 0 {
 			return overLimit
@@ -144,10 +136,10 @@ func (a *API) createBatch(c *call) error {
 		c.w.Header().Set("Retry-After", retrySeconds(overLimit.retryAfter))
 	}
 
-	results := make([]batchResult, len(body.Links))
+	results := make([]batchResult, len(links))
 	var requests []service.CreateRequest
 	var positions []int
-	for i, raw := range body.Links {
+	for i, raw := range links {
 		if i >= granted {
 			results[i] = refusedInBatch(overLimit)
 		} else if request, err := batchRequest(c, raw); err != nil {

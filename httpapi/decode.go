@@ -107,6 +107,7 @@ func fieldsOf(structure reflect.Type) (names []string, indexes [][]int) {
 }
 
 func decodeItems(decoder *json.Decoder, target reflect.Value, name string) error {
+	target.Set(reflect.MakeSlice(target.Type(), 0, 0)) // an empty list is not an absent one
 	for i := 0; decoder.More(); i++ {
 		if i == maxListItems {
 			return tooLarge("%s has too many items", name)

@@ -59,11 +59,18 @@ func (a *API) enableHost(c *call) error {
 }
 
 func switchHost(c *call, countName string, do func(ctx context.Context, caller *service.Caller, domain, host, reason string) (service.Switched, error)) error {
-	reason, err := c.reason()
+	var body struct {
+		Reason string `json:"reason"`
+		Domain string `json:"domain"`
+	}
+	if err := c.decodeOptional(&body); err != nil {
+		return err
+	}
+	domain, err := c.domainWith(body.Domain)
 	if err != nil {
 		return err
 	}
-	switched, err := do(c.ctx, c.caller, c.domain(), c.path("host"), reason)
+	switched, err := do(c.ctx, c.caller, domain, c.path("host"), body.Reason)
 	if err != nil {
 		return err
 	}
@@ -110,5 +117,8 @@ func (a *API) putBlocklist(c *call) error {
 }
 
 func (a *API) deleteBlocklist(c *call) error {
-	return c.done(a.service.DeleteBlocklist(c.ctx, c.caller, c.path("host")))
+	if err := a.service.DeleteBlocklist(c.ctx, c.caller, c.path("host")); err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, map[string]string{"removed": c.path("host")})
 }

@@ -85,7 +85,7 @@ func (c *call) fail(err error) {
 		c.w.Header().Set("Retry-After", retrySeconds(p.retryAfter))
 	}
 	c.w.Header().Del("Content-Disposition")
-	c.send(p.Status, problemType, marshal(p))
+	c.sendEarly(p.Status, problemType, marshal(p))
 }
 
 // retrySeconds rounds a wait up to the whole seconds of a Retry-After header.

@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"time"
@@ -68,19 +67,14 @@ func (a *API) importLinks(c *call) error {
 	if err != nil {
 		return err
 	}
-	var body struct {
-		Links []json.RawMessage `json:"links"`
-	}
-	if err := c.decodeBulk(&body); err != nil {
+	links, err := c.decodeLinks()
+	if err != nil {
 		return err
 	}
-	if len(body.Links) > service.MaxBatch {
-		return tooLarge("an import request holds at most %d links", service.MaxBatch)
-	}
-	results := make([]importResult, len(body.Links))
-	records := make([]linkfile.Record, 0, len(body.Links))
+	results := make([]importResult, len(links))
+	records := make([]linkfile.Record, 0, len(links))
 	var positions []int
-	for i, raw := range body.Links {
+	for i, raw := range links {
 		if record, err := decodeRecord(raw, c.domain()); err != nil {
 			results[i] = refusedInImport(err)
 		} else {
