@@ -83,6 +83,10 @@ func (s *server) open() error {
 	if s.oidc, err = c.newOIDC(s.log); err != nil {
 		return err
 	}
+	seeds, err := c.seeds()
+	if err != nil {
+		return err
+	}
 	if err := s.listen(); err != nil {
 		return err
 	}
@@ -104,7 +108,7 @@ func (s *server) open() error {
 	s.node, err = cluster.Start(cluster.Config{
 		Name: c.nodeName(), DataDir: c.DataDir, Version: version, Secrets: secrets,
 		PeerAddr: c.PeerAddr, GossipAddr: c.GossipAddr, AdvertiseHost: c.AdvertiseHost,
-		Join: c.Join, Expect: c.Expect, Replica: c.Replica,
+		Join: seeds, Expect: c.Expect, Replica: c.Replica,
 		ElectionTimeout: c.ElectionTimeout, SnapshotEvery: c.SnapshotEvery, MinFreeBytes: uint64(c.MinFreeMB) << 20,
 		ClickBacklog: s.clicks.Backlog, Logger: s.log, Metrics: s.metrics,
 	})

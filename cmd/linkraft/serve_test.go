@@ -45,6 +45,7 @@ func TestAStartThatCannotWorkSaysWhyInOneLine(t *testing.T) {
 		{[]string{"--admin-token-file", weak}, "--admin-token-file.*too short"},
 		{[]string{"--secret-file", weak + ".absent"}, "no such file.*keygen"},
 		{[]string{"--join", running.GossipAddr}, "--join needs --secret-file"},
+		{[]string{"--join", running.URL(), "--secret-file", weak, "--admin-token-file", weak}, "--join.*HOST:PORT"},
 		{[]string{"--expect", "3"}, "--join"},
 		{[]string{"--replica"}, "--join"},
 		{[]string{"--base-url", "go.example"}, "--base-url"},

@@ -7,6 +7,8 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
@@ -84,6 +86,20 @@ func (c *serveCmd) check() error {
 		return fmt.Errorf("--base-url: %w; write one like https://go.example", refusal)
 	}
 	return nil
+}
+
+// seeds returns the entries of --join. The node tries each for as long as it
+// runs, so one that can never work is refused now.
+func (c *serveCmd) seeds() ([]string, error) {
+	var seeds []string
+	for _, seed := range strings.Fields(strings.Join(c.Join, " ")) {
+		_, port, err := net.SplitHostPort(seed)
+		if _, badPort := strconv.ParseUint(port, 10, 16); err == nil && badPort != nil || strings.ContainsAny(seed, "/;") {
+			return nil, fmt.Errorf("--join: %q is no gossip address; write HOST:PORT, or HOST for the port 8301, separated by commas", seed)
+		}
+		seeds = append(seeds, seed)
+	}
+	return seeds, nil
 }
 
 // readSecrets reads the file that a flag names. If it names none, the file is

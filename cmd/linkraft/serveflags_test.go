@@ -4,11 +4,24 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/alecthomas/kong"
 )
+
+func TestJoinIsReadAsPeopleWriteIt(t *testing.T) {
+	seeds, err := (&serveCmd{Join: []string{"a:8301", " b ", "", "[::1]:8301\n::2"}}).seeds()
+	if want := []string{"a:8301", "b", "[::1]:8301", "::2"}; err != nil || !slices.Equal(seeds, want) {
+		t.Errorf("got %q and %v, want %q", seeds, err, want)
+	}
+	for _, bad := range []string{"a:", "a:83010", "a:gossip", "a:8301;b:8301", "http://a"} {
+		if _, err := (&serveCmd{Join: []string{bad}}).seeds(); err == nil {
+			t.Errorf("%q is accepted", bad)
+		}
+	}
+}
 
 func TestEveryFlagOfServeHasItsVariableAndItsRowInTheManual(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/configuration.md")
