@@ -49,7 +49,7 @@ func (r Run) Do(ctx context.Context) (outcome report.Outcome) {
 	config := r.Rig.Lab
 	config.Recorder = history.NewRecorder()
 	// All clients share one address, which the limits would take for one greedy client.
-	config.Flags = []string{"--create-limit=0", "--resolve-limit=0", "--miss-limit=0", "--snapshot-every=" + strconv.Itoa(fault.KeptEntries)}
+	config.Flags = append(r.Plan.Flags(), "--create-limit=0", "--resolve-limit=0", "--miss-limit=0")
 	l, err := lab.New(config)
 	if err != nil {
 		outcome.Err = err

@@ -19,7 +19,12 @@ import (
 )
 
 type commands struct {
-	Run runCmd `cmd:"" default:"withargs" help:"Break clusters under a workload and judge what their clients saw. This is the default."`
+	Run      runCmd      `cmd:"" default:"withargs" help:"Break clusters under a workload and judge what their clients saw. This is the default."`
+	Selftest selftestCmd `cmd:"" help:"Build the program with planted bugs, and want each one caught."`
+	Drill    drillCmd    `cmd:"" help:"Make one fault, and tell what happens as it does."`
+	Failover failoverCmd `cmd:"" help:"Kill the leader under writes, and print the pause, the errors and the links lost."`
+	Measure  measureCmd  `cmd:"" help:"Measure what failures cost, against the targets."`
+	Soak     soakCmd     `cmd:"" help:"Run for long, with restarts, and want memory, goroutines, files and the Raft log to level off."`
 }
 
 func main() {
@@ -27,7 +32,7 @@ func main() {
 	defer stop()
 	parsed := kong.Parse(&commands{},
 		kong.Name("jepsen"), kong.Description("Checks Linkraft's promises on real processes, under faults. The exit status is 0 only if all hold."),
-		kong.Vars{"faults": strings.Join(fault.Names(fault.All()), ", ")},
+		kong.Vars{"faults": strings.Join(fault.Names(fault.All()), ", "), "bugs": strings.Join(bugNames(), ", ")},
 		kong.BindTo(ctx, (*context.Context)(nil)), kong.BindTo(os.Stdout, (*io.Writer)(nil)))
 	parsed.FatalIfErrorf(parsed.Run())
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/linkraft/linkraft/jepsen"
 	"github.com/linkraft/linkraft/jepsen/fault"
+	"github.com/linkraft/linkraft/jepsen/lab"
 	"github.com/linkraft/linkraft/jepsen/report"
 	"github.com/linkraft/linkraft/jepsen/workload"
 )
@@ -91,7 +92,7 @@ func (c *runCmd) Run(ctx context.Context, out io.Writer) error {
 
 func (c *runCmd) observe(ctx context.Context, out io.Writer) error {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
+	transport.MaxIdleConnsPerHost, transport.IdleConnTimeout = transport.MaxIdleConns, lab.IdleTime
 	defer transport.CloseIdleConnections()
 	config := workload.Config{HTTP: &http.Client{Transport: transport}, Token: c.Token, Admin: c.Admin, Seed: c.Seed, Pace: c.Pace, Duration: c.Duration}
 	for i, url := range c.URL {

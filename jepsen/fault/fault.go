@@ -39,6 +39,8 @@ type Kind struct {
 	Needs Need // if any
 	// rare is the length of a fault that is too long for every round.
 	rare time.Duration
+	// shortLog says that nodes must keep few log entries, so that snapshots come soon.
+	shortLog bool
 	// inject returns when the fault is fully in force.
 	inject func(*episode)
 }
@@ -84,6 +86,14 @@ type Plan struct {
 	Hold time.Duration
 	// Say, if set, is told each step.
 	Say func(step string)
+}
+
+// Flags returns what the nodes must be started with.
+func (p Plan) Flags() []string {
+	if slices.ContainsFunc(p.Kinds, func(k Kind) bool { return k.shortLog }) {
+		return []string{fmt.Sprintf("--snapshot-every=%d", keptEntries)}
+	}
+	return nil
 }
 
 // Run deals the faults in shuffled rounds, each with its heal and recovery. It

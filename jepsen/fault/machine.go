@@ -14,7 +14,7 @@ func machineFaults() []Kind {
 		{Name: "full-disk", Needs: Disks, inject: func(e *episode) { e.fillDisks(e.victim(e.anyNode())) }},
 		{Name: "full-disks", Needs: Disks, inject: func(e *episode) { e.fillDisks(e.lab.Nodes...) }},
 		{Name: "hung-disk", Needs: Disks, inject: func(e *episode) { e.hangDisks(e.victim(e.anyNode())) }},
-		{Name: "hung-disks", Needs: Disks, inject: func(e *episode) { e.hangDisks(e.lab.Others(e.anyNode())...) }},
+		{Name: "hung-disks", Needs: Disks, inject: hangTwoDisks},
 		{Name: "clock", Needs: Clock, inject: wrongClock},
 	}
 }
@@ -43,6 +43,13 @@ func (e *episode) hangDisks(nodes ...*lab.Node) {
 	for _, n := range nodes {
 		e.must(n.HangDisk())
 	}
+}
+
+// hangTwoDisks lets entries commit long after they were proposed: often so long
+// that a node has given up on a batch of clicks, and has sent it anew.
+func hangTwoDisks(e *episode) {
+	e.hangDisks(e.lab.Others(e.anyNode())...)
+	e.hold += 6 * time.Second
 }
 
 // wrongClock restarts a node with its clock hours off, perhaps makes it the

@@ -23,7 +23,7 @@ func networkFaults() []Kind {
 		{Name: "one-way-out", Needs: Network, inject: func(e *episode) { e.oneWay(false) }},
 		{Name: "bridge", Needs: Network, inject: bridge},
 		{Name: "flapping", Needs: Network, inject: flapping},
-		{Name: "broken-snapshot", Needs: Network, inject: breakSnapshot},
+		{Name: "broken-snapshot", Needs: Network, shortLog: true, inject: breakSnapshot},
 		{Name: "mixed", Needs: Network, inject: mixed},
 	}
 }

@@ -21,7 +21,7 @@ func processFaults() []Kind {
 		{Name: "rolling-restart", inject: rollingRestart},
 		{Name: "transfer", inject: transfer},
 		{Name: "wipe", inject: wipe},
-		{Name: "snapshot", inject: catchUpBySnapshot},
+		{Name: "snapshot", shortLog: true, inject: catchUpBySnapshot},
 	}
 }
 
@@ -107,4 +107,17 @@ func wipe(e *episode) {
 	n := e.victim(e.anyNode())
 	e.say("SIGKILL to %s, and delete its data", e.describe(n))
 	e.must(n.Wipe())
+}
+
+// Elder is the node that the faults of SparingElder never end.
+func Elder(l *lab.Lab) *lab.Node { return l.Nodes[0] }
+
+// SparingElder returns restarts of the other nodes, and moves of the leadership.
+func SparingElder() []Kind {
+	other := func(e *episode) *lab.Node { return e.victim(e.oneOf(e.lab.Others(Elder(e.lab)))) }
+	return []Kind{
+		{Name: "kill", inject: func(e *episode) { e.kill(other(e)) }},
+		{Name: "stop", inject: func(e *episode) { e.stop(history.Stopped, other(e)) }},
+		{Name: "transfer", inject: transfer},
+	}
 }

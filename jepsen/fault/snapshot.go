@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// KeptEntries is the --snapshot-every that the faults count on.
-	KeptEntries = 200
+	// keptEntries is the length of a short log.
+	keptEntries = 200
 	// logHold is how long a leader keeps its log for a peer that fell silent, and then some.
 	logHold = 6500 * time.Millisecond
 
@@ -27,7 +27,7 @@ func (e *episode) leaveBehind() *lab.Node {
 	held := time.Now().Add(logHold)
 	api := e.leader().API
 	filler := client.NewLink{Destination: "https://example.com/" + strings.Repeat("x", 1000)}
-	for range 2 * KeptEntries {
+	for range 2 * keptEntries {
 		e.await(func(ctx context.Context) error {
 			return lab.Await(ctx, func(ctx context.Context) error { _, err := api.Create(ctx, filler); return err })
 		})

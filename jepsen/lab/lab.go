@@ -26,6 +26,9 @@ const (
 	askTimeout   = 2 * time.Second
 	// idleConnections lets every concurrent caller of a node keep its connection.
 	idleConnections = 256
+	// IdleTime drops a spare connection well before a node would close it for
+	// sending nothing, which could cross with a request.
+	IdleTime = 4 * time.Second
 )
 
 // Config describes a lab.
@@ -79,7 +82,7 @@ func (l *Lab) layOut() (err error) {
 	if l.network, err = newNetwork(l.config.Network, l.cluster.Nodes); err != nil {
 		return err
 	}
-	l.HTTP = &http.Client{Transport: &http.Transport{DialContext: l.network.dial, MaxIdleConnsPerHost: idleConnections}}
+	l.HTTP = &http.Client{Transport: &http.Transport{DialContext: l.network.dial, MaxIdleConnsPerHost: idleConnections, IdleConnTimeout: IdleTime}}
 	for i, process := range l.cluster.Nodes {
 		n := &Node{Name: process.Name, Process: process, lab: l, index: i}
 		l.Nodes = append(l.Nodes, n)

@@ -92,9 +92,6 @@ func (n *Node) listening(ctx context.Context) (err error) {
 	return nil
 }
 
-// AwaitReady waits until the node reports ready.
-func (n *Node) AwaitReady(ctx context.Context) error { return Await(ctx, n.API.Ready) }
-
 // signalEnd sends a signal that ends the process, and reports whether there was one.
 func (n *Node) signalEnd(signal syscall.Signal, cause history.Cause) bool {
 	if !n.Process.Running() {

@@ -1,0 +1,31 @@
+package overlay
+
+// Bug is a mistake that the harness must catch.
+type Bug struct {
+	Name  string
+	Edits []Edit
+	// Fault brings the bug out, and Checker must then fail.
+	Fault, Checker string
+}
+
+// Bugs returns the planted bugs. A test fails when the source has moved from under an edit.
+func Bugs() []Bug {
+	return []Bug{
+		{"no-fence", []Edit{
+			{"internal/service/resolve.go", "s.node.Fence(ctx) != nil", "ctx.Err() != nil"},
+		}, "isolate-follower", "durable"},
+		{"no-idempotency", []Edit{
+			{"fsm/create.go", "if a.key == nil {\n\t\treturn outcome, false", "if true {\n\t\treturn outcome, false"},
+		}, "kill-leader", "one-link-per-key"},
+		{"no-fsync", []Edit{
+			{"fsm/file.go", "db, err = bolt.Open(", "options.NoSync = options.InitialMmapSize > 0\ndb, err = bolt.Open("},
+			{"cluster/internal/raftlog/log.go", "raftboltdb.Options{", "raftboltdb.Options{NoSync: true,"},
+		}, "power-cut", "durable"},
+		{"clicks-twice", []Edit{
+			{"fsm/clicks.go", "batch.Number <= mark.Number", "false"},
+		}, "hung-disks", "clicks"},
+		{"disable-does-not-wait", []Edit{
+			{"internal/service/service.go", "s.node.Settle(ctx, index)", "ctx.Err()"},
+		}, "isolate-follower", "disabled"},
+	}
+}
