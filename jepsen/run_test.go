@@ -1,0 +1,56 @@
+package jepsen
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/linkraft/linkraft/internal/testcluster"
+	"github.com/linkraft/linkraft/jepsen/check"
+	"github.com/linkraft/linkraft/jepsen/fault"
+	"github.com/linkraft/linkraft/jepsen/report"
+)
+
+// `make chaos` is the real thing. This run needs no root, and leaves out the
+// verdicts that a starved machine could fail.
+func TestAShortRunIsJudgedAndReported(t *testing.T) {
+	binary, err := testcluster.Build()
+	kinds, unknown := fault.Named("kill-leader", "isolate-leader")
+	if err := errors.Join(err, unknown); err != nil {
+		t.Fatal(err)
+	}
+	rig, err := NewRig(t.Context(), RigConfig{Faults: kinds, Binary: binary, Unprivileged: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, skipped := range rig.Skipped {
+		t.Log("skipped", skipped)
+	}
+	plan := fault.Plan{Kinds: rig.Faults, Seed: 1, Rest: 500 * time.Millisecond, Hold: time.Second}
+	outcome := Run{Rig: rig, Plan: plan, Pace: 0.5}.Do(t.Context())
+	timed := func(name string) bool {
+		return slices.Contains([]string{"no-errors", "recovery", "held", "enough"}, name)
+	}
+	if outcome.Err != nil || len(slices.DeleteFunc(check.Failed(outcome.Results), timed)) > 0 {
+		outcome.Print(t.Output())
+		t.FailNow()
+	}
+	if got := len(outcome.History.Faults); got != len(rig.Faults) {
+		t.Errorf("%d faults happened, of %d", got, len(rig.Faults))
+	}
+
+	outcome.Results[0].Violations, outcome.Results[0].Findings = 1, []check.Finding{{Text: "<script>", Ops: outcome.History.Ops[:1]}}
+	path, err := report.Page{Outcomes: []report.Outcome{outcome}}.Save(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	page, _ := os.ReadFile(path)
+	for _, want := range []string{"0 of 1 runs passed", "<svg", "kill-leader", "&lt;script&gt;", string(outcome.History.Ops[0].Kind)} {
+		if !strings.Contains(string(page), want) {
+			t.Errorf("the report lacks %q", want)
+		}
+	}
+}
