@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -X main.version=$(VERSION)
 
-.PHONY: build run test race fuzz bench lint dist clean
+.PHONY: build run test race fuzz bench chaos chaos-long chaos-selftest soak lint dist clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/linkraft ./cmd/linkraft
@@ -19,6 +19,19 @@ race:
 FUZZTIME ?= 2m
 fuzz:
 	scripts/fuzz.sh $(FUZZTIME)
+
+# Real clusters under faults: see docs/guarantees.md. CHAOS takes more flags, such as --seed 7.
+chaos:
+	go run ./cmd/jepsen --seeds 2 $(CHAOS)
+
+chaos-long:
+	go run ./cmd/jepsen --seeds 20 --parallel 4 --duration 3m $(CHAOS)
+
+chaos-selftest:
+	go run ./cmd/jepsen selftest $(CHAOS)
+
+soak:
+	go run ./cmd/jepsen soak $(CHAOS)
 
 lint:
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
