@@ -17,8 +17,12 @@ import (
 	"github.com/linkraft/linkraft/fsm"
 )
 
-// backupFenceTimeout is how long a backup waits for a quorum before doing without.
-const backupFenceTimeout = 2 * time.Second
+const (
+	// backupFenceTimeout is how long a backup waits for a quorum before doing without.
+	backupFenceTimeout = 2 * time.Second
+	// backupFillEvery keeps clients and proxies from giving up on a long verification.
+	backupFillEvery = 2 * time.Second
+)
 
 // Backup is the state at one index, held until Close.
 type Backup struct {
@@ -44,11 +48,25 @@ func (n *Node) Backup(ctx context.Context) (*Backup, error) {
 	}}, nil
 }
 
-// WriteTo streams the backup, compressed and with a checksum.
+// WriteTo streams the backup, compressed and with a checksum. It verifies the
+// state first, since the checksum would vouch for damaged records too.
 func (b *Backup) WriteTo(w io.Writer) (int64, error) {
 	counted := &countingWriter{w: w}
-	err := codec.WriteBackup(counted, b.BackupHeader, b.snapshot)
+	err := codec.WriteBackup(counted, b.BackupHeader, b.snapshot, b.verify)
 	return counted.n, err
+}
+
+func (b *Backup) verify(fill func()) error {
+	done := make(chan error, 1)
+	go func() { done <- b.snapshot.Verify() }()
+	for {
+		select {
+		case err := <-done:
+			return err
+		case <-time.After(backupFillEvery):
+			fill()
+		}
+	}
 }
 
 // Close lets the state file reuse the pages that the backup held.

@@ -14,7 +14,7 @@ import (
 // BackupHeader describes a backup, which is
 //
 //	"linkraft backup\n" | a Frame, with the version as its kind and the header as its body |
-//	zstd(state file | SHA-256 of the magic, the frame and the state file)
+//	any number of empty skippable zstd frames | zstd(state file | SHA-256 of the magic, the frame and the state file)
 type BackupHeader struct {
 	Level   uint32
 	Index   uint64
@@ -37,13 +37,19 @@ const (
 	backupMagic   = "linkraft backup\n"
 	backupVersion = 1
 	backupWindow  = 4 << 20
+	backupFiller  = "\x50\x2a\x4d\x18\x00\x00\x00\x00"
 )
 
-// WriteBackup writes a backup of the state file that state yields.
-func WriteBackup(w io.Writer, header BackupHeader, state io.WriterTo) error {
+// WriteBackup writes a backup of the state file that state yields. It calls
+// prepare after the header. If that takes long, it can show the reader that the
+// stream lives with fill, which writes a few bytes that mean nothing.
+func WriteBackup(w io.Writer, header BackupHeader, state io.WriterTo, prepare func(fill func()) error) error {
 	sum := sha256.New()
 	head := Frame{Kind: backupVersion, Body: encode(&header)}.Append([]byte(backupMagic))
 	if _, err := io.MultiWriter(w, sum).Write(head); err != nil {
+		return err
+	}
+	if err := prepare(func() { io.WriteString(w, backupFiller) }); err != nil { // a failed write fails again below
 		return err
 	}
 	packer, err := zstd.NewWriter(w, zstd.WithEncoderLevel(zstd.SpeedFastest),

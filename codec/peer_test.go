@@ -108,7 +108,7 @@ func TestADamagedIdentityIsRefused(t *testing.T) {
 
 func backupOf(t testing.TB, header BackupHeader, state string) []byte {
 	var backup bytes.Buffer
-	if err := WriteBackup(&backup, header, strings.NewReader(state)); err != nil {
+	if err := WriteBackup(&backup, header, strings.NewReader(state), func(fill func()) error { fill(); fill(); return nil }); err != nil {
 		t.Fatal(err)
 	}
 	return backup.Bytes()

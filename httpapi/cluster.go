@@ -1,7 +1,9 @@
 package httpapi
 
 import (
+	"cmp"
 	"fmt"
+	"io"
 	"net/http"
 	"strconv"
 
@@ -82,6 +84,17 @@ func (a *API) streamBackup(c *call) error {
 		c.w.WriteHeader(http.StatusOK)
 		return nil
 	}
-	_, err = backup.WriteTo(out)
+	_, err = backup.WriteTo(flushing{out, http.NewResponseController(c.w)})
 	return err
+}
+
+// flushing holds nothing back: a backup's small writes are there to be seen.
+type flushing struct {
+	w          io.Writer
+	controller *http.ResponseController
+}
+
+func (f flushing) Write(p []byte) (int, error) {
+	n, err := f.w.Write(p)
+	return n, cmp.Or(err, f.controller.Flush())
 }

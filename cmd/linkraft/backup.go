@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,15 +77,21 @@ func (cmd *backupCmd) Run(ctx context.Context, std *streams) error {
 		header, err = cluster.SaveBackup(cmd.File, download, barWriter{bar})
 	}
 	bar.Clear()
-	if _, local := errors.AsType[*fs.PathError](err); local {
-		return fmt.Errorf("%w; no backup was saved", err)
-	} else if ctx.Err() != nil && err != nil {
-		return ctx.Err()
-	} else if err != nil {
-		return exitError{exitUnavailable, fmt.Errorf("%w; no backup was saved: try again", err)}
+	if err != nil {
+		return cmp.Or(ctx.Err(), explainDownload(err))
 	}
 	saved := describeBackup(header)
 	return cmd.print(std, saved, func(t *table) { saved.show(t, "Saved") })
+}
+
+func explainDownload(err error) error {
+	if _, local := errors.AsType[*fs.PathError](err); local {
+		return fmt.Errorf("%w; no backup was saved", err)
+	}
+	if errors.Is(err, codec.ErrTooNew) {
+		return fmt.Errorf("%w; no backup was saved: run a newer release of linkraft", err)
+	}
+	return exitError{exitUnavailable, fmt.Errorf("%w; no backup was saved: see the node's log, and try again or from another node", err)}
 }
 
 // barWriter keeps trouble with the bar from failing what it shows.
