@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -56,7 +57,7 @@ func (n *Node) followLeader(c *consensus) {
 			n.reigns.begin(leader)
 			if leader != "" {
 				n.metrics.leaderChanges.Inc()
-				n.log.Info("new leader", "leader", n.LeaderName(), "term", c.CurrentTerm())
+				n.log.Info("new leader", "leader", cmp.Or(n.LeaderName(), leader), "term", c.CurrentTerm())
 			}
 		}
 	}

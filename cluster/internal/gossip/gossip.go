@@ -176,8 +176,10 @@ func (p *Pool) Seek(ctx context.Context, seed string, lonely func() bool) {
 			tried = time.Now()
 			if err := p.join(ctx, seed); err == nil {
 				reached = time.Now()
+			} else if quiet.IsOtherSecret(err.Error()) {
+				p.log.Complain(seed, "cannot join a node with another secret; give every node the same --secret-file", "join", seed)
 			} else if time.Since(reached) > complainAfter && lonely() && ctx.Err() == nil {
-				p.log.Complain(seed, "cannot join a node; if it runs, check that both have the same secret",
+				p.log.Complain(seed, "cannot reach a node of --join",
 					"join", seed, "cause", strings.Join(strings.Fields(err.Error()), " "))
 			}
 		}

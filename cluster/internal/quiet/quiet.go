@@ -101,11 +101,13 @@ func (l *Logger) Memberlist() *log.Logger {
 
 type memberlistWriter struct{ log *Logger }
 
-// Write looks at the text of a line because memberlist has no other way to say
-// that it could not decrypt a message.
+// IsOtherSecret looks at the text of memberlist's line or error, because it has
+// no other way to say that it could not decrypt a message.
+func IsOtherSecret(text string) bool { return strings.Contains(text, "could decrypt") }
+
 func (w memberlistWriter) Write(p []byte) (int, error) {
 	line := strings.TrimSpace(string(p))
-	if strings.Contains(line, "could decrypt") {
+	if IsOtherSecret(line) {
 		w.log.Complain("", "refused gossip from a node with another secret; give every node the same --secret-file", "detail", line)
 	} else {
 		w.log.Debug(line)
