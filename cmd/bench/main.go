@@ -29,6 +29,7 @@ type benchmarks struct {
 	Flood     floodCmd     `cmd:"" help:"Redirects during a flood of creates, and past capacity."`
 	Scale     scaleCmd     `cmd:"" help:"Disk, heap and speed from 100,000 to ten million links."`
 	Cold      coldCmd      `cmd:"" help:"Redirects after a start with nothing in the page cache."`
+	Join      joinCmd      `cmd:"" help:"A backup and an empty node's join, at the peak load."`
 }
 
 // setup is what every benchmark is given.

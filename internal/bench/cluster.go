@@ -112,7 +112,7 @@ func replaceState(path, loaded string) error {
 		return err
 	}
 	position := store.Position()
-	if err := cmp.Or(store.Close(), copyFile(loaded, path)); err != nil {
+	if err := cmp.Or(store.Close(), CopyFile(loaded, path)); err != nil {
 		return err
 	}
 	if store, err = fsm.Open(path); err != nil {
@@ -121,7 +121,8 @@ func replaceState(path, loaded string) error {
 	return errors.Join(store.Rebase(position), store.Close())
 }
 
-func copyFile(from, to string) error {
+// CopyFile copies a file, and waits until the copy is on disk.
+func CopyFile(from, to string) error {
 	source, err := os.Open(from)
 	if err != nil {
 		return err
@@ -132,5 +133,5 @@ func copyFile(from, to string) error {
 		return err
 	}
 	_, err = io.Copy(target, source)
-	return errors.Join(err, target.Close())
+	return errors.Join(err, target.Sync(), target.Close())
 }
