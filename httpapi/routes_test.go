@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -89,5 +90,27 @@ func TestAnOddPathIs404AndNeverRedirected(t *testing.T) {
 		if got := admin.do("POST "+path, to("https://example.com/")); got.status != 404 && got.status != 405 {
 			t.Errorf("POST %s: %d", path, got.status)
 		}
+	}
+}
+
+func TestTheManualListsEveryRouteAndNoOther(t *testing.T) {
+	manual, err := os.ReadFile("../docs/api.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	listed := map[string]bool{}
+	for _, row := range regexp.MustCompile("(?m)^\\| `([A-Z]+ /[^`]*)`").FindAllStringSubmatch(string(manual), -1) {
+		listed[row[1]] = true
+	}
+	for _, route := range routes() {
+		method, path, _ := route.parts()
+		if !listed[method+" "+path] && !strings.HasPrefix(path, "/console") {
+			t.Errorf("docs/api.md has no row for %s %s", method, path)
+		}
+		delete(listed, method+" "+path)
+	}
+	delete(listed, "GET /console/") // one row stands for all the console's files
+	for route := range listed {
+		t.Errorf("docs/api.md describes %s, which is no route", route)
 	}
 }
