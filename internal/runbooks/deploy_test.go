@@ -1,0 +1,203 @@
+package runbooks
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// These tests run no systemd, Docker or Kubernetes. They give each node a machine
+// of its own, made of namespaces, and run there the very command line and
+// environment that the files of deploy/ give it.
+
+// lan is a site whose nodes are machines in 10.0.0.0/24. The test is 10.0.0.10.
+type lan struct {
+	*site
+	hostsFile, secretsDir string
+}
+
+// newLAN gives every machine a disk at /var/lib/linkraft, and its secrets in secretsDir.
+func newLAN(t *testing.T, secretsDir string) *lan {
+	l := &lan{site: newSite(t, 3), secretsDir: secretsDir, hostsFile: filepath.Join(t.TempDir(), "hosts")}
+	must(t, os.WriteFile(l.hostsFile, nil, 0o600))
+	shell(t, "mount -t tmpfs run /run; ip link add name lan type bridge; ip addr add 10.0.0.10/24 dev lan; ip link set lan up")
+	for i, n := range l.Nodes {
+		shell(t, fmt.Sprintf(`mkdir %[2]s; ip netns add %[1]s; ip link add name %[1]s type veth peer name eth0 netns %[1]s
+			ip link set %[1]s master lan up; nsenter --net=/run/netns/%[1]s ip link set lo up`, n.Name, n.DataDir))
+		l.move(n, i+1)
+	}
+	return l
+}
+
+// move gives a machine the address 10.0.0.host.
+func (l *lan) move(n *node, host int) {
+	ip := fmt.Sprint("10.0.0.", host)
+	shell(l.t, fmt.Sprintf(`nsenter --net=/run/netns/%s sh -ec 'ip addr flush dev eth0; ip addr add %s/24 dev eth0; ip link set eth0 up'`, n.Name, ip))
+	n.HTTPAddr, n.RedirectAddr = ip+":8080", ip+":8081"
+}
+
+func ipOf(n *node) string { return strings.TrimSuffix(n.HTTPAddr, ":8080") }
+
+// resolve makes the name that name gives each machine stand for its address.
+func (l *lan) resolve(name func(*node) string) {
+	var hosts string
+	for _, n := range l.Nodes {
+		hosts += ipOf(n) + " " + name(n) + "\n"
+	}
+	must(l.t, os.WriteFile(l.hostsFile, []byte(hosts), 0o600))
+}
+
+// runs makes a node's Start run exactly this, in place of the fixture's command line.
+func (l *lan) runs(n *node, environment, command []string) {
+	script := fmt.Sprintf(`empty() { mount -t tmpfs empty $1; }
+		empty /usr/local/bin; touch /usr/local/bin/linkraft; mount --bind '%[1]s' /usr/local/bin/linkraft
+		empty /run; empty /etc; ln -s %[2]s /etc/hosts; mkdir -p %[3]s; cp %[4]s %[5]s %[3]s
+		empty /var/lib; mkdir /var/lib/linkraft; mount --bind %[6]s /var/lib/linkraft
+		exec env -i`, n.Binary, l.hostsFile, l.secretsDir, l.SecretFile, l.AdminTokenFile, n.DataDir)
+	for _, word := range slices.Concat(environment, command) {
+		script += " '" + word + "'"
+	}
+	n.Wrapper = []string{"nsenter", "--net=/run/netns/" + n.Name, "unshare", "--mount", "sh", "-ec", script}
+}
+
+// outlivesANode checks the cluster, and that the public port has no API.
+func (l *lan) outlivesANode() {
+	l.t.Helper()
+	l.statusSays("survives 1 more failure")
+	writes := l.writes()
+	must(l.t, answers(l.Nodes[0].RedirectURL()+"/metrics", 404, ""))
+	l.Nodes[0].Kill()
+	writes.goesOn()
+	l.Start(l.Nodes[0])
+	l.holdAll(writes.end(), l.Nodes...)
+}
+
+// wordsAfter returns the words of the line that starts with a prefix, and of those that continue it.
+func wordsAfter(t *testing.T, file, prefix string) []string {
+	t.Helper()
+	text := strings.ReplaceAll(string(read(t, deployDir+file)), "\\\n", " ")
+	line := regexp.MustCompile("(?m)^" + prefix + "(.*)").FindStringSubmatch(text)
+	if line == nil {
+		t.Fatalf("%s has no %s", file, prefix)
+	}
+	return strings.FieldsFunc(line[1], func(r rune) bool { return strings.ContainsRune(` [",]`, r) })
+}
+
+func TestTheSystemdUnitsCommandLine(t *testing.T) {
+	t.Parallel()
+	if !inPrivateNetwork(t) {
+		return
+	}
+	l := newLAN(t, "/etc/linkraft")
+	for _, n := range l.Nodes {
+		own := strings.NewReplacer("=n1", "="+n.Name, "_ADDR=10.0.0.1:", "_ADDR="+ipOf(n)+":").Replace(string(read(t, deployDir+"systemd/linkraft.env")))
+		l.runs(n, regexp.MustCompile(`(?m)^[^#\n].*`).FindAllString(own, -1), wordsAfter(t, "systemd/linkraft.service", "ExecStart="))
+	}
+	l.Start(l.Nodes...)
+	l.outlivesANode()
+}
+
+// inImage is runs for a container of the Dockerfile's image.
+func (l *lan) inImage(n *node, environment, args []string) {
+	l.runs(n, append(wordsAfter(l.t, "docker/Dockerfile", "ENV "), environment...), append(wordsAfter(l.t, "docker/Dockerfile", "ENTRYPOINT "), args...))
+}
+
+func TestTheComposeFilesCommandLines(t *testing.T) {
+	t.Parallel()
+	if !inPrivateNetwork(t) {
+		return
+	}
+	var compose struct {
+		Services map[string]struct {
+			Command     []string
+			Environment map[string]string
+		}
+	}
+	must(t, yaml.Unmarshal(read(t, deployDir+"docker/compose.yaml"), &compose))
+	l := newLAN(t, "/run/secrets")
+	l.resolve(func(n *node) string { return n.Name })
+	for _, n := range l.Nodes {
+		var environment []string
+		for name, value := range compose.Services[n.Name].Environment {
+			environment = append(environment, name+"="+value)
+		}
+		l.inImage(n, environment, compose.Services[n.Name].Command)
+	}
+	l.Start(l.Nodes...)
+	l.outlivesANode()
+}
+
+type probe struct {
+	HTTPGet struct {
+		Path string
+		Port int
+	} `yaml:"httpGet"`
+}
+
+func (p probe) passes(n *node) error {
+	return answers(fmt.Sprintf("http://%s:%d%s", ipOf(n), p.HTTPGet.Port, p.HTTPGet.Path), 200, "")
+}
+
+func TestTheStatefulSetsCommandLine(t *testing.T) {
+	t.Parallel()
+	if !inPrivateNetwork(t) {
+		return
+	}
+	var set struct {
+		Spec struct {
+			ServiceName string `yaml:"serviceName"`
+			Template    struct {
+				Spec struct {
+					Containers []struct {
+						Args  []string
+						Ready probe `yaml:"readinessProbe"`
+						Live  probe `yaml:"livenessProbe"`
+					}
+				}
+			}
+		}
+	}
+	first, _, _ := strings.Cut(string(read(t, deployDir+"kubernetes/linkraft.yaml")), "\n---\n")
+	must(t, yaml.Unmarshal([]byte(first), &set))
+	container := set.Spec.Template.Spec.Containers[0]
+	l := newLAN(t, "/run/secrets/linkraft")
+	schedule := func(firstHost int, pods ...*node) {
+		for i, n := range pods {
+			l.move(n, firstHost+i)
+			fields := strings.NewReplacer("$(POD_NAME)", n.Name, "$(POD_IP)", ipOf(n))
+			l.inImage(n, nil, strings.Fields(fields.Replace(strings.Join(container.Args, " "))))
+		}
+		l.resolve(func(*node) string { return set.Spec.ServiceName })
+		l.Launch(pods...)
+	}
+
+	schedule(21, l.Nodes[0])
+	must(t, container.Live.passes(l.Nodes[0]))
+	if container.Ready.passes(l.Nodes[0]) == nil {
+		t.Error("an empty pod would get visitors")
+	}
+	schedule(22, l.Nodes[1:]...)
+	l.WaitReady(l.Nodes...)
+	links := l.writes().end()
+	l.holdAll(links, l.Nodes...)
+
+	// Every pod is replaced. The first to return has no quorum, and must serve.
+	for _, n := range l.Nodes {
+		n.Kill()
+	}
+	schedule(31, l.Nodes[0])
+	must(t, container.Ready.passes(l.Nodes[0]))
+	must(t, container.Live.passes(l.Nodes[0]))
+	redirects(t, l.Nodes[0].RedirectURL(), links)
+
+	// The others swap their old addresses.
+	schedule(22, l.Nodes[2], l.Nodes[1])
+	l.WaitReady(l.Nodes...)
+	l.outlivesANode()
+}
