@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 )
 
 // Cluster is the cluster as one node sees it.
@@ -85,7 +86,9 @@ func (c *Client) Metrics(ctx context.Context) ([]byte, error) {
 // Backup is a backup on its way from a node. A read fails if the stream is cut off.
 type Backup struct {
 	io.ReadCloser
-	Header http.Header // of the answer
+	Index uint64 // the position in the log that it holds
+	Size  int64  // bytes before compression
+	Stale bool   // no quorum confirmed that it is current
 }
 
 // Backup starts a backup. The caller closes it.
@@ -94,5 +97,8 @@ func (c *Client) Backup(ctx context.Context) (*Backup, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Backup{ReadCloser: res.Body, Header: res.Header}, nil
+	backup := &Backup{ReadCloser: res.Body, Stale: res.Header.Get("Linkraft-Backup-Stale") == "true"}
+	backup.Index, _ = strconv.ParseUint(res.Header.Get("Linkraft-Backup-Index"), 10, 64)
+	backup.Size, _ = strconv.ParseInt(res.Header.Get("Linkraft-Backup-Size"), 10, 64)
+	return backup, nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -70,7 +71,7 @@ func decodeFields(decoder *json.Decoder, target reflect.Value, parent string) er
 	if parent != "" {
 		parent += "."
 	}
-	names, indexes := fieldsOf(target.Type())
+	names, indexes := knownFieldsOf(target.Type())
 	seen := make([]bool, len(names))
 	for decoder.More() {
 		token, _ := decoder.Token()
@@ -88,6 +89,17 @@ func decodeFields(decoder *json.Decoder, target reflect.Value, parent string) er
 		}
 	}
 	return nil
+}
+
+// knownFields spares a batch the reflection for each of its items.
+var knownFields sync.Map // of reflect.Type to func() ([]string, [][]int)
+
+func knownFieldsOf(structure reflect.Type) (names []string, indexes [][]int) {
+	known, ok := knownFields.Load(structure)
+	if !ok {
+		known, _ = knownFields.LoadOrStore(structure, sync.OnceValues(func() ([]string, [][]int) { return fieldsOf(structure) }))
+	}
+	return known.(func() ([]string, [][]int))()
 }
 
 // fieldsOf lists a struct's JSON names, those of embedded structs included.

@@ -30,13 +30,16 @@ type recordJSON struct {
 
 func decodeRecord(raw []byte, domain string) (linkfile.Record, error) {
 	var r recordJSON
-	err := decodeStrict(raw, &r)
+	if err := decodeStrict(raw, &r); err != nil {
+		p := asProblem(err)
+		return linkfile.Record{}, &service.Error{Kind: service.Invalid, Reason: p.Reason, Detail: p.Detail}
+	}
 	return linkfile.Record{
 		Code: r.Code, Destination: r.Destination, Domain: cmp.Or(r.Domain, domain), Owner: r.Owner, Title: r.Title, Tags: r.Tags,
 		Clicks: r.Clicks, BotClicks: r.BotClicks, CreatedAt: time.Time(r.CreatedAt), ExpiresAt: time.Time(r.ExpiresAt),
 		Disabled: r.Disabled, DisabledAt: time.Time(r.DisabledAt), DisabledBy: r.DisabledBy,
 		DisabledReason: r.DisabledReason, DisabledCause: r.DisabledCause,
-	}, err
+	}, nil
 }
 
 type importResult struct {
@@ -46,15 +49,10 @@ type importResult struct {
 	Detail  string `json:"detail,omitempty"`
 }
 
-func refusedInImport(err error) importResult {
-	p := asProblem(err)
-	return importResult{Outcome: "refused", Reason: p.Reason, Detail: p.Detail}
-}
-
 func importedOnWire(i service.Imported) importResult {
 	switch {
 	case i.Err != nil:
-		return refusedInImport(i.Err)
+		return importResult{Outcome: "refused", Reason: i.Err.Reason, Detail: i.Err.Detail}
 	case i.Skipped:
 		return importResult{Outcome: "skipped", Code: i.Code}
 	}
@@ -71,24 +69,17 @@ func (a *API) importLinks(c *call) error {
 	if err != nil {
 		return err
 	}
-	results := make([]importResult, len(links))
-	records := make([]linkfile.Record, 0, len(links))
-	var positions []int
-	for i, raw := range links {
-		if record, err := decodeRecord(raw, c.domain()); err != nil {
-			results[i] = refusedInImport(err)
-		} else {
-			records, positions = append(records, record), append(positions, i)
+	results, err := a.service.Import(c.ctx, c.caller, func(yield func(linkfile.Record, error) bool) {
+		for _, raw := range links {
+			if !yield(decodeRecord(raw, c.domain())) {
+				return
+			}
 		}
-	}
-	outcomes, err := a.service.Import(c.ctx, c.caller, records, dryRun)
+	}, dryRun)
 	if err != nil {
 		return err
 	}
-	for i, outcome := range outcomes {
-		results[positions[i]] = importedOnWire(outcome)
-	}
-	return c.reply(http.StatusOK, map[string]any{"results": results})
+	return c.reply(http.StatusOK, map[string]any{"results": each(results, importedOnWire)})
 }
 
 var exportTypes = map[string]string{linkfile.JSONLines: "application/x-ndjson", linkfile.CSV: "text/csv; charset=utf-8"}

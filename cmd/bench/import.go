@@ -25,7 +25,7 @@ const linksBeforeImport = 1000
 
 type importCmd struct {
 	Links     int     `default:"1000000" help:"Rows in the file."`
-	Redirects float64 `default:"1000" help:"Redirects a second meanwhile."`
+	Redirects float64 `default:"200" help:"Redirects a second meanwhile."`
 }
 
 func (i *importCmd) Run(ctx context.Context, s *setup) error {
@@ -39,10 +39,10 @@ func (i *importCmd) Run(ctx context.Context, s *setup) error {
 		return err
 	}
 	redirecting := bench.Background(ctx, bench.Load{Clients: 32, Rate: i.Redirects}, visitor(linksBeforeImport, c.Nodes...))
-	missing := bench.Background(ctx, bench.Load{Clients: 8, Rate: 50}, onAnyNode(c.Nodes, func(node *bench.Client) error {
+	missing := bench.Background(ctx, bench.Load{Clients: 8, Rate: 20}, onAnyNode(c.Nodes, func(node *bench.Client) error {
 		return node.Follow(fmt.Sprint("absent-", rand.Uint32()), "")
 	}))
-	probing := bench.Background(ctx, bench.Load{Clients: 8, Rate: 30}, onAnyNode(c.Nodes, func(node *bench.Client) error {
+	probing := bench.Background(ctx, bench.Load{Clients: 8, Rate: 15}, onAnyNode(c.Nodes, func(node *bench.Client) error {
 		return node.Call(http.MethodGet, "/ready", nil, http.StatusOK, nil)
 	}))
 	fmt.Printf("Import: %d links into three nodes\n", i.Links)

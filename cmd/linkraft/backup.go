@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"strconv"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -66,8 +65,7 @@ func (cmd *backupCmd) Run(ctx context.Context, std *streams) error {
 	}
 	defer download.Close()
 
-	size, _ := strconv.ParseInt(download.Header.Get("Linkraft-Backup-Size"), 10, 64)
-	bar := progressbar.NewOptions64(max(1, size), progressbar.OptionSetWriter(std.err), progressbar.OptionSetVisibility(isTerminal(std.err)),
+	bar := progressbar.NewOptions64(max(1, download.Size), progressbar.OptionSetWriter(std.err), progressbar.OptionSetVisibility(isTerminal(std.err)),
 		progressbar.OptionShowBytes(true), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 	var header codec.BackupHeader
 	if piped {

@@ -99,7 +99,7 @@ func (s *Service) createAll(ctx context.Context, c *Caller, requests []CreateReq
 }
 
 // fitting says how many of the links fit into one command. Any one link does.
-func fitting[Link interface{ Size() int }](links []Link) int {
+func fitting(links []codec.NewLink) int {
 	if len(links) == 1 {
 		return 1
 	}

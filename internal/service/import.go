@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -30,13 +31,11 @@ type Imported struct {
 	Err     *Error // the other fields are then empty
 }
 
-// Import stores links with their past, each judged alone. A code that exists is
-// never changed, so a record that comes twice adds nothing. A dry run stores
-// nothing, and takes each record as if it were the only one.
-func (s *Service) Import(ctx context.Context, c *Caller, records []linkfile.Record, dryRun bool) ([]Imported, error) {
-	if len(records) > MaxBatch {
-		return nil, link.Refuse(link.ReasonTooLarge, "an import request holds at most %d links", MaxBatch)
-	}
+// Import stores links with their past, each judged alone; one that comes with an
+// error is refused with it. A code that exists is never changed, so a record that
+// comes twice adds nothing. A dry run stores nothing, and takes each record as if
+// it were the only one.
+func (s *Service) Import(ctx context.Context, c *Caller, records iter.Seq2[linkfile.Record, error], dryRun bool) ([]Imported, error) {
 	ctx, cancel := c.bound(ctx)
 	defer cancel()
 	if err := s.read(ctx, c, MoveLinks); err != nil {
@@ -45,59 +44,31 @@ func (s *Service) Import(ctx context.Context, c *Caller, records []linkfile.Reco
 	if err := s.feeds.WaitLoaded(ctx); err != nil {
 		return nil, err
 	}
-	results := make([]Imported, len(records))
-	var rows []codec.ImportRow
-	var places []*Imported // of each of rows
-	for i, record := range records {
-		row, refusal := s.prepareRow(record)
-		if refusal != nil {
-			results[i].Err = AsError(refusal)
-			continue
+	job := &importJob{Service: s, origin: c.origin(), dryRun: dryRun}
+	defer job.committing.Wait()
+	for record, err := range records {
+		var row codec.ImportRow
+		if err == nil {
+			row, err = s.prepareRow(record)
 		}
-		if row.Alias == "" {
-			var err error
-			if row.Alias, err = s.deriveCode(row); err != nil {
+		result := &Imported{Err: AsError(err)}
+		if job.results = append(job.results, result); err == nil {
+			if err := job.add(ctx, row, result); err != nil {
 				return nil, err
 			}
 		}
-		rows, places = append(rows, row), append(places, &results[i])
 	}
-	return results, s.importRows(ctx, c, rows, places, dryRun)
-}
-
-// importRows proposes only what the local file has nothing against, so a second run writes nothing.
-func (s *Service) importRows(ctx context.Context, c *Caller, rows []codec.ImportRow, places []*Imported, dryRun bool) error {
-	origin := c.origin()
-	local, err := verdict(s.store.Preview(&codec.ImportLinks{Origin: origin, Rows: rows}))
-	if err != nil {
-		return err
+	if err := cmp.Or(job.submit(ctx), job.committing.Wait()); err != nil {
+		return nil, err
 	}
-	fresh := 0
-	for i, outcome := range local.Outcomes {
-		if *places[i] = imported(outcome); isNew(outcome) && !dryRun {
-			rows[fresh], places[fresh] = rows[i], places[i]
-			fresh++
-		}
-	}
-	for rows = rows[:fresh]; len(rows) > 0; {
-		count := fitting(rows)
-		result, err := s.proposeBulk(ctx, &codec.ImportLinks{Origin: origin, Rows: rows[:count]})
-		if err != nil {
-			return err
-		}
-		for i, outcome := range result.Outcomes {
-			*places[i] = imported(outcome)
-		}
-		rows, places = rows[count:], places[count:]
-	}
-	return nil
+	return each(job.results, func(i *Imported) Imported { return *i }), nil
 }
 
 func imported(outcome codec.Outcome) Imported {
 	return Imported{Code: outcome.Code, Skipped: outcome.Existed, Err: AsError(outcome.Refusal.Err())}
 }
 
-func (s *Service) prepareRow(r linkfile.Record) (codec.ImportRow, *link.Refusal) {
+func (s *Service) prepareRow(r linkfile.Record) (row codec.ImportRow, err error) {
 	title := oneLine(r.Title)
 	tags, tagRefusal := link.CleanTags(each(r.Tags, oneLine))
 	hold, holdRefusal := holdOf(r)
@@ -111,13 +82,20 @@ func (s *Service) prepareRow(r linkfile.Record) (codec.ImportRow, *link.Refusal)
 	if max(r.Clicks, r.BotClicks) > maxImportedClicks {
 		refusal = link.Refuse(link.ReasonField, "a link has at most %d clicks", uint64(maxImportedClicks))
 	}
-	return codec.ImportRow{
+	if refusal != nil {
+		return row, refusal
+	}
+	row = codec.ImportRow{
 		NewLink: codec.NewLink{
 			Domain: domainName(r.Domain), Alias: r.Code, Destination: s.judgeDestination(r.Destination),
 			ExpiresAt: asStored(r.ExpiresAt), Title: title, Tags: tags,
 		},
 		Owner: r.Owner, CreatedAt: asStored(r.CreatedAt), Disabled: hold, Clicks: r.Clicks, BotClicks: r.BotClicks,
-	}, refusal
+	}
+	if row.Alias == "" {
+		row.Alias, err = s.deriveCode(row)
+	}
+	return row, err
 }
 
 // oneLine spares a link whose title another shortener copied from a page, line breaks and all.

@@ -47,7 +47,10 @@ func useCases(ctx context.Context, s *Service, c *Caller) map[string]func() erro
 		"RevokeToken":     func() error { return s.RevokeToken(ctx, c, "absent") },
 		"Audit":           func() error { return errorOf(s.Audit(ctx, c, AuditQuery{})) },
 		"Import": func() error {
-			return errorOf(s.Import(ctx, c, []linkfile.Record{{Destination: "https://" + host}}, false))
+			one := func(yield func(linkfile.Record, error) bool) {
+				yield(linkfile.Record{Destination: "https://" + host}, nil)
+			}
+			return errorOf(s.Import(ctx, c, one, false))
 		},
 		"Export":       func() error { return s.Export(ctx, c, "", func([]linkfile.Record) error { return nil }) },
 		"Cluster":      func() error { return errorOf(s.Cluster(ctx, c)) },

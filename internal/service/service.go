@@ -47,17 +47,18 @@ type Config struct {
 
 // Service serves the use cases on one node.
 type Service struct {
-	node     *cluster.Node
-	store    *fsm.Store
-	baseURL  string
-	baseHost string
-	maxStale time.Duration
-	admins   auth.AdminTokens
-	oidc     *auth.OIDC
-	feeds    *blocklist.Feeds
-	random   io.Reader // of codes
-	logger   *slog.Logger
-	sweeper  *sweeper
+	node       *cluster.Node
+	store      *fsm.Store
+	baseURL    string
+	baseHost   string
+	maxStale   time.Duration
+	admins     auth.AdminTokens
+	oidc       *auth.OIDC
+	feeds      *blocklist.Feeds
+	random     io.Reader // of codes
+	logger     *slog.Logger
+	sweeper    *sweeper
+	importPace importPace
 }
 
 // New returns a running Service. Close it before its node.
