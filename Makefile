@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -X main.version=$(VERSION)
 
-.PHONY: build run test race fuzz bench chaos chaos-long chaos-selftest soak lint dist clean
+.PHONY: build run test race fuzz bench chaos chaos-long chaos-selftest soak lint lint-js dist clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/linkraft ./cmd/linkraft
@@ -42,6 +42,13 @@ lint:
 # Static binaries for Linux and macOS, as archives in dist/.
 dist:
 	scripts/dist.sh $(VERSION)
+
+# The console's JavaScript. Needs Node.js 20.19 or later.
+lint-js: node_modules/.package-lock.json
+	npm run --silent lint
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund --loglevel error
 
 clean:
 	rm -rf bin dist

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/linkraft/linkraft/internal/clicks"
+	"github.com/linkraft/linkraft/internal/console"
 	"github.com/linkraft/linkraft/internal/ratelimit"
 	"github.com/linkraft/linkraft/internal/service"
 )
@@ -29,6 +30,7 @@ type Config struct {
 	Logger  *slog.Logger
 	Metrics *metrics.Set // the node's one set: added to here, and served at /metrics
 	Version string
+	SignIn  console.SignIn
 
 	TrustedProxies                       ratelimit.Proxies
 	CountryHeader                        string // in which a trusted proxy names the visitor's country, or ""
@@ -44,6 +46,7 @@ type API struct {
 	log     *slog.Logger
 	meters  *meters
 	pages   pages
+	console *console.Handler
 
 	router     *mux.Router
 	routeRoots map[string]bool // the rootOf every route: these are no codes
@@ -65,6 +68,7 @@ func New(config Config) *API {
 		log:       config.Logger,
 		meters:    newMeters(config.Metrics, config.Version),
 		pages:     newPages(),
+		console:   console.New(config.SignIn),
 		visits:    ratelimit.NewVisits(config.ResolveLimit, config.MissLimit),
 		creates:   ratelimit.NewCreates(config.CreateLimit),
 		dryRuns:   ratelimit.NewCreates(config.CreateLimit),

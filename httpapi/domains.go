@@ -31,6 +31,16 @@ func (a *API) listDomains(c *call) error {
 	return c.reply(http.StatusOK, map[string]any{"domains": each(domains, domainOnWire)})
 }
 
+func (a *API) listDomainChoices(c *call) error {
+	domains, err := a.service.DomainChoices(c.ctx, c.caller)
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, map[string]any{"domains": each(domains, func(d service.Domain) map[string]string {
+		return map[string]string{"name": d.Name, "policy": d.Policy, "baseUrl": d.BaseURL}
+	})})
+}
+
 // putDomain takes a name in the body too, so that what was read can be put back.
 func (a *API) putDomain(c *call) error {
 	var body domainJSON

@@ -20,7 +20,11 @@ func (a *API) buildRouter() {
 		if method == http.MethodGet {
 			methods = append(methods, http.MethodHead)
 		}
-		a.router.Methods(methods...).Path(path).Handler(a.handler(route))
+		if matcher := a.router.Methods(methods...).Handler(a.handler(route)); strings.HasSuffix(path, "/") {
+			matcher.PathPrefix(path)
+		} else {
+			matcher.Path(path)
+		}
 		a.routeRoots[rootOf(path)] = true
 	}
 	unrouted := a.handler(route{"ANY unknown", anyone, (*API).refuseUnrouted})

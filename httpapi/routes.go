@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/linkraft/linkraft/internal/console"
 	"github.com/linkraft/linkraft/internal/service"
 )
 
@@ -14,7 +15,7 @@ const anyone service.Action = "anyone"
 type route struct {
 	// pattern is a method and a path. GET takes HEAD too. A write also lists the
 	// query parameters that it takes, and refuses others: a misspelt dryRun or
-	// domain must not change the wrong thing.
+	// domain must not change the wrong thing. A path that ends in a slash takes all below it.
 	pattern string
 	rule    service.Action // what the caller must be allowed; refused to all if service knows none such
 	handle  func(*API, *call) error
@@ -28,6 +29,7 @@ func routes() []route {
 		{"POST /v1/links/batch?domain", service.CreateLinks, (*API).createBatch},
 		{"GET /v1/links", service.ReadLinks, (*API).listLinks},
 		{"GET /v1/links/{code}", service.ReadLinks, (*API).showLink},
+		{"GET /v1/links/{code}/qr", service.ReadLinks, (*API).showQR},
 		{"PATCH /v1/links/{code}?domain", service.ChangeLinks, (*API).updateLink},
 		{"POST /v1/links/{code}/disable?domain", service.ChangeLinks, (*API).disableLink},
 		{"DELETE /links/{code}?domain", service.ChangeLinks, (*API).disableLink},
@@ -50,6 +52,7 @@ func routes() []route {
 		{"PUT /v1/domains/{name}", service.ManageDomains, (*API).putDomain},
 		{"DELETE /v1/domains/{name}", service.ManageDomains, (*API).deleteDomain},
 		{"GET /v1/me", service.SeeSelf, (*API).showCaller},
+		{"GET /v1/me/domains", service.CreateLinks, (*API).listDomainChoices},
 		{"POST /v1/tokens", service.ManageTokens, (*API).createToken},
 		{"GET /v1/tokens", service.ManageTokens, (*API).listTokens},
 		{"DELETE /v1/tokens/{id}", service.ManageTokens, (*API).revokeToken},
@@ -68,6 +71,8 @@ func routes() []route {
 		{"GET /ready", anyone, (*API).serveProbe},
 		{"GET /metrics", anyone, (*API).serveMetrics},
 		{"GET /openapi.json", anyone, (*API).serveOpenAPI},
+		{"GET /console", anyone, (*API).redirectToConsole},
+		{"GET " + console.Path, anyone, (*API).serveConsole},
 	}
 }
 

@@ -41,6 +41,17 @@ func (s *Service) Domains(ctx context.Context, c *Caller) ([]Domain, error) {
 	return each(s.store.Domains(), presentDomain), nil
 }
 
+// DomainChoices lists the domains in which the caller can make links, with only what
+// making one would reveal: name, policy, and the base URL in force.
+func (s *Service) DomainChoices(ctx context.Context, c *Caller) ([]Domain, error) {
+	if err := s.read(ctx, c, CreateLinks); err != nil {
+		return nil, err
+	}
+	return each(s.store.Domains(), func(d link.Domain) Domain {
+		return Domain{Name: d.Name, Policy: string(d.Policy), BaseURL: s.baseURLOf(d.Name)}
+	}), nil
+}
+
 // PutDomain creates a domain or replaces its settings, and returns them as stored.
 func (s *Service) PutDomain(ctx context.Context, c *Caller, d Domain) (Domain, error) {
 	clean, refusal := link.Domain{

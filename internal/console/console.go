@@ -1,0 +1,70 @@
+// Package console serves the web console: the files of static/, as they are, and
+// the few facts that a browser needs for an OpenID Connect sign-in. The console
+// has no rights of its own. It calls the public API with its user's token.
+package console
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"path"
+	"strings"
+	"time"
+)
+
+// Path is where the console is served.
+const Path = "/console/"
+
+// policy lets the page load and call its own origin only, and forbids every way
+// of turning a string into markup or code. The identity provider is added to its end.
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
+	"require-trusted-types-for 'script'; trusted-types 'none'; connect-src 'self'"
+
+//go:embed static
+var static embed.FS
+
+// contentTypes does not leave it to the machine's MIME tables, which can be wrong about scripts.
+var contentTypes = map[string]string{
+	".html": "text/html; charset=utf-8",
+	".css":  "text/css; charset=utf-8",
+	".js":   "text/javascript; charset=utf-8",
+	".svg":  "image/svg+xml",
+}
+
+// Handler answers GET and HEAD below Path.
+type Handler struct{ provider *provider }
+
+// New returns the console of a node.
+func New(signIn SignIn) *Handler { return &Handler{provider: &provider{SignIn: signIn}} }
+
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	name := strings.TrimPrefix(r.URL.Path, Path)
+	if name == "" {
+		name = "index.html"
+	}
+	header := w.Header()
+	header.Set("Content-Security-Policy", policy+h.provider.origins(r))
+	header.Set("Referrer-Policy", "no-referrer")
+	switch name {
+	case "sign-in.json":
+		h.provider.serveOffer(w)
+		return
+	case "provider.json":
+		h.provider.serveEndpoints(w, r)
+		return
+	}
+	content, err := fs.ReadFile(static, "static/"+name)
+	if err != nil {
+		http.NotFound(w, r)
+		return
+	}
+	header.Set("Content-Type", contentTypes[path.Ext(name)])
+	// Browsers ask each time, so that none keeps a part of an earlier release.
+	header.Set("Cache-Control", "no-cache")
+	header.Set("ETag", fmt.Sprintf(`"%.12x"`, sha256.Sum256(content)))
+	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
+}

@@ -1,0 +1,43 @@
+// Who is signed in. Tokens are kept for this tab alone, and go when it closes.
+
+/** @typedef {{token: string, refreshToken?: string, name?: string}} Credentials */
+
+const key = "linkraft.credentials";
+
+/** @type {Caller} */
+let caller = { subject: "", roles: [] };
+
+/** @returns {Credentials | null} */
+export function credentials() {
+  return JSON.parse(sessionStorage.getItem(key) ?? "null");
+}
+
+/** @param {Credentials} held */
+export function keepCredentials(held) {
+  sessionStorage.setItem(key, JSON.stringify(held));
+}
+
+/** @param {string} [why] shown on the sign-in page */
+export function signOut(why = "") {
+  sessionStorage.removeItem(key);
+  dispatchEvent(new CustomEvent("signedout", { detail: why }));
+}
+
+export const me = () => caller;
+
+/** @param {Caller} confirmed */
+export function setCaller(confirmed) {
+  caller = confirmed;
+}
+
+/**
+ * Decides only what is shown: the server decides what is allowed.
+ * @param {...string} roles of which one is enough
+ */
+export const hasRole = (...roles) => ["admin", ...roles].some((role) => caller.roles.includes(role));
+
+/** @param {Link} link */
+export const maySee = (link) => link.owner === caller.subject || hasRole("analyst", "trust");
+
+/** @param {Link} link */
+export const mayChange = (link) => link.owner === caller.subject || hasRole("trust");

@@ -1,0 +1,14 @@
+import { h } from "./dom.js";
+import { icon } from "./icons.js";
+
+const shownForMs = 5000;
+
+/**
+ * Confirms what has just been done, to the eye and to a screen reader.
+ * @param {string} text
+ */
+export function toast(text) {
+  const message = h("p", { class: "toast" }, icon("check"), text);
+  document.getElementById("toasts")?.replaceChildren(message);
+  setTimeout(() => message.remove(), shownForMs);
+}
