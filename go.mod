@@ -2,6 +2,8 @@ module github.com/linkraft/linkraft
 
 go 1.26.0
 
+ignore node_modules
+
 require (
 	github.com/VictoriaMetrics/metrics v1.45.0
 	github.com/alecthomas/kong v1.17.0

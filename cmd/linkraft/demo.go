@@ -80,6 +80,11 @@ func printDemoGuide(out io.Writer, cluster *localcluster.Cluster, leader *localc
 	for _, node := range cluster.Nodes {
 		fmt.Fprintf(out, "  %s  %s  pid %d  log %s\n", node.Name, node.URL(), node.PID(), node.LogFile)
 	}
+	// The console is on a node that outlives the leader, so that it can show the failover.
+	follower := cluster.Nodes[0]
+	if follower == leader {
+		follower = cluster.Nodes[1]
+	}
 	fmt.Fprintf(out, `
 Make a short link, then follow it on any of the three:
 
@@ -87,7 +92,7 @@ Make a short link, then follow it on any of the three:
 
 Or use the console:
 
-  %[1]s/console/#token=%[2]s
+  %[7]s/console/#token=%[2]s
 
 Or the command line:
 
@@ -95,8 +100,8 @@ Or the command line:
   linkraft create https://example.com/
 
 To see a failover, end the leader, %[4]s, with "kill -9 %[5]d". It is back after %[6]v.
-Ctrl-C stops the demo.
-`, cluster.Nodes[0].URL(), cluster.AdminToken, cluster.URLs(), leader.Name, leader.PID(), demoRestartDelay)
+The console's Cluster page shows it happen. Ctrl-C stops the demo.
+`, cluster.Nodes[0].URL(), cluster.AdminToken, cluster.URLs(), leader.Name, leader.PID(), demoRestartDelay, follower.URL())
 }
 
 // supervise restarts a node whenever it ends, and stops it when ctx does.

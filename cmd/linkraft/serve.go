@@ -130,7 +130,7 @@ func (s *server) open() error {
 	}
 	s.clicks.Start(s.service.ClickStore())
 	s.api = httpapi.New(httpapi.Config{
-		Service: s.service, Logger: s.log, Metrics: s.metrics, Version: version,
+		Service: s.service, Logger: s.log, Metrics: s.metrics, Version: version, SignIn: c.consoleSignIn(s.oidc),
 		Clicks: s.clicks, CountryHeader: c.CountryHeader,
 		TrustedProxies: proxies, CreateLimit: c.CreateLimit, ResolveLimit: c.ResolveLimit, MissLimit: c.MissLimit,
 	})

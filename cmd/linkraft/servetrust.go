@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/linkraft/linkraft/internal/auth"
+	"github.com/linkraft/linkraft/internal/console"
 	"github.com/linkraft/linkraft/internal/link"
 )
 
@@ -21,11 +23,22 @@ type trustFlags struct {
 	OIDCIssuer     string   `group:"Sign-in" env:"LINKRAFT_OIDC_ISSUER" name:"oidc-issuer" placeholder:"URL" help:"Accept the access tokens of this OpenID Connect provider."`
 	OIDCAudience   string   `group:"Sign-in" env:"LINKRAFT_OIDC_AUDIENCE" name:"oidc-audience" placeholder:"AUDIENCE" help:"What those tokens must be made for. Required with --oidc-issuer."`
 	OIDCClientID   string   `group:"Sign-in" env:"LINKRAFT_OIDC_CLIENT_ID" name:"oidc-client-id" placeholder:"ID" help:"The public client through which the console signs in."`
+	OIDCScopes     string   `group:"Sign-in" env:"LINKRAFT_OIDC_SCOPES" name:"oidc-scopes" default:"openid profile" help:"The scopes that the console asks for, separated by spaces."`
 	OIDCRolesClaim string   `group:"Sign-in" env:"LINKRAFT_OIDC_ROLES_CLAIM" name:"oidc-roles-claim" default:"roles" help:"The claim that lists a caller's groups. Dots lead into nested objects."`
 	OIDCRole       []string `group:"Sign-in" env:"LINKRAFT_OIDC_ROLE" name:"oidc-role" sep:"none" placeholder:"ROLE=VALUE" help:"Give the role to callers whose claim has the value. Repeatable."`
 
 	Feed         []string      `group:"Threat feeds" env:"LINKRAFT_FEED" sep:"none" placeholder:"FILE|URL" help:"A list of hosts or URLs that links must not lead to. Repeatable."`
 	FeedInterval time.Duration `group:"Threat feeds" env:"LINKRAFT_FEED_INTERVAL" default:"${feedInterval}" help:"How often a feed's URL is fetched. A file is followed as it changes."`
+}
+
+func (f *trustFlags) consoleSignIn(provider *auth.OIDC) console.SignIn {
+	return console.SignIn{
+		Issuer: f.OIDCIssuer, ClientID: f.OIDCClientID, Audience: f.OIDCAudience, Scopes: f.OIDCScopes,
+		Discover: func(ctx context.Context) (string, string, error) {
+			endpoints, err := provider.Endpoints(ctx)
+			return endpoints.Authorization, endpoints.Token, err
+		},
+	}
 }
 
 // newOIDC returns nil if no provider is named.

@@ -1,19 +1,18 @@
 package console
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"regexp"
 	"sync/atomic"
-
-	"github.com/linkraft/linkraft/internal/auth"
 )
 
 // SignIn says how the console signs people in through an identity provider.
 // Without a ClientID it takes tokens only.
 type SignIn struct {
-	OIDC                               *auth.OIDC
 	Issuer, ClientID, Audience, Scopes string
+	Discover                           func(context.Context) (authorizationURL, tokenURL string, err error)
 }
 
 type provider struct {
@@ -21,14 +20,14 @@ type provider struct {
 	tokenURL atomic.Value // the string last discovered
 }
 
-func (p *provider) offered() bool { return p.OIDC != nil && p.ClientID != "" }
+func (p *provider) offered() bool { return p.ClientID != "" }
 
-func (p *provider) discover(r *http.Request) (auth.Endpoints, error) {
-	endpoints, err := p.OIDC.Endpoints(r.Context())
+func (p *provider) discover(r *http.Request) (authorizationURL, tokenURL string, err error) {
+	authorizationURL, tokenURL, err = p.Discover(r.Context())
 	if err == nil {
-		p.tokenURL.Store(endpoints.Token)
+		p.tokenURL.Store(tokenURL)
 	}
-	return endpoints, err
+	return authorizationURL, tokenURL, err
 }
 
 // origin matches only what is safe to write into a policy.
@@ -59,13 +58,13 @@ func (p *provider) serveEndpoints(w http.ResponseWriter, r *http.Request) {
 		reply(w, http.StatusNotFound, map[string]string{"reason": "not-found", "detail": "this node knows no identity provider"})
 		return
 	}
-	endpoints, err := p.discover(r)
+	authorizationURL, tokenURL, err := p.discover(r)
 	if err != nil {
 		reply(w, http.StatusServiceUnavailable, map[string]string{"reason": "provider", "detail": err.Error()})
 		return
 	}
 	reply(w, http.StatusOK, map[string]string{
-		"authorizationUrl": endpoints.Authorization, "tokenUrl": endpoints.Token,
+		"authorizationUrl": authorizationURL, "tokenUrl": tokenURL,
 		"clientId": p.ClientID, "audience": p.Audience, "scopes": p.Scopes,
 	})
 }

@@ -55,7 +55,7 @@ export function statsPanel(link, signal) {
     const lagging = !stats.asOf || serverNow() - Date.parse(stats.asOf) > lagLimitMs;
     warn(lagging ? "The counts are behind: the latest clicks are not in them yet. Redirects are not affected." : "");
     fill(asOf, stats.asOf && ["As of ", (lagging ? instant : clock)(stats.asOf)]);
-    fill(title, steps[/** @type {keyof steps} */ (step)]);
+    fill(title, steps[/** @type {keyof typeof steps} */ (step)]);
     fill(totals, Object.entries({ "All clicks": stats.clicks, People: stats.clicks - stats.botClicks, Bots: stats.botClicks })
       .map(([name, n]) => h("div", { class: "card" }, h("dt", {}, name), h("dd", {}, number(n)))));
     plot.show(stats.series, step);

@@ -4,7 +4,7 @@ import { linkList } from "../links/list.js";
 import { empty, heading } from "../ui/blocks.js";
 import { ask } from "../ui/dialog.js";
 import { button, h } from "../ui/dom.js";
-import { choice, hostField, reasonField } from "../ui/fields.js";
+import { checkbox, choice, hostField, reasonField } from "../ui/fields.js";
 import { form, submitButton } from "../ui/form.js";
 import { count, number } from "../ui/format.js";
 import { loader } from "../ui/loader.js";
@@ -57,8 +57,9 @@ async function tally(scope, signal) {
   return { live, disabled, atLeast: cursor ? "at least " : "" };
 }
 
-/** @param {Scope} scope @param {string} verb @param {string} [reason] */
-const switchAll = ({ host, domain }, verb, reason) => toTheEnd(() => api("POST", ["hosts", host, verb], { query: { domain }, body: { reason } }));
+/** @param {Scope} scope @param {string} verb @param {Record<string, string>} values of the dialog */
+const switchAll = ({ host, domain }, verb, { reason, subdomains }) =>
+  toTheEnd(() => api("POST", ["hosts", host, verb], { query: { domain, subdomains: subdomains ? "true" : "" }, body: { reason } }));
 
 /** @param {Scope} scope @param {string} howMany @param {() => unknown} done */
 function disable(scope, howMany, done) {
@@ -68,7 +69,7 @@ function disable(scope, howMany, done) {
     fields: reasonField("Optional. The links' owners can read it."),
     verb: "Disable",
     danger: true,
-    run: async ({ reason }) => `Disabled ${count(await switchAll(scope, "disable", reason), "link")}.`,
+    run: async (values) => `Disabled ${count(await switchAll(scope, "disable", values), "link")}.`,
   }, done);
 }
 
@@ -77,7 +78,8 @@ function enable(scope, done) {
   ask({
     title: `Enable the links to ${scope.host}?`,
     text: "Links that were disabled one by one stay disabled.",
+    fields: checkbox("subdomains", "Subdomains too", "as a block disables them"),
     verb: "Enable",
-    run: async () => `Enabled ${count(await switchAll(scope, "enable"), "link")}.`,
+    run: async (values) => `Enabled ${count(await switchAll(scope, "enable", values), "link")}.`,
   }, done);
 }

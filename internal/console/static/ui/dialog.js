@@ -12,7 +12,8 @@ export function closeDialogs() {
 
 /** @param {string} title @param {Child} content */
 function open(title, content) {
-  const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() }, h("h2", {}, title), content);
+  const dialog = h("dialog", { "aria-label": title }, h("h2", {}, title), content);
+  dialog.addEventListener("close", () => dialog.remove());
   document.body.append(dialog);
   dialog.showModal();
   return dialog;
