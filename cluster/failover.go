@@ -127,7 +127,22 @@ func (n *Node) abdicate(ctx context.Context, c *consensus, candidates members) e
 	}) {
 		return errNoHeir
 	}
+	return c.handTo(ctx, heir)
+}
+
+func (c *consensus) handTo(ctx context.Context, heir member) error {
 	return await(ctx, c.LeadershipTransferToServer(raft.ServerID(heir.ID), raft.ServerAddress(heir.String())))
+}
+
+// heirOfUnreachable finds a successor for a leader that a majority cannot call.
+// Raft needs only the leader's own connections and sees nothing wrong, while the
+// others can neither forward a write nor stay ready. So none of them is fitToLead.
+func heirOfUnreachable(otherVoters []memberState, quorum int) (heir member, found bool) {
+	shutOut := slices.DeleteFunc(otherVoters, func(s memberState) bool { return !s.CannotCall() })
+	if len(shutOut) < quorum {
+		return member{}, false
+	}
+	return slices.MaxFunc(shutOut, func(a, b memberState) int { return cmp.Compare(a.Applied, b.Applied) }).member, true
 }
 
 // awaitPeersClicks keeps this node's vote available while others deliver their

@@ -51,6 +51,10 @@ func (n *Node) tend(ctx context.Context, c *consensus) error {
 	if hasHeir && (n.leaving.Load() || n.diskLow() || n.cfg.Replica) {
 		return n.abdicate(ctx, c, ms)
 	}
+	if heir, found := heirOfUnreachable(n.states(ms.voters().without(n.id)), ms.quorum()); found {
+		n.log.Complain("", "handing the leadership over, because a majority cannot connect to this node; check its firewall and --advertise-host")
+		return c.handTo(ctx, heir)
+	}
 	for _, s := range states {
 		if change := n.changeFor(ctx, c, ms, s); change != nil {
 			return await(ctx, change)

@@ -118,6 +118,9 @@ func (n *Network) answerCalls(c *conn) {
 	defer answering.Wait()
 	w.run(func(f codec.Frame) {
 		if codec.Method(f.Kind) == codec.MethodStatus {
+			if p := n.existing(c.peerID); p != nil {
+				p.polledUs()
+			}
 			w.send(w.ctx, replyFrame(f.Call, codec.EncodeNodeStatus(n.cfg.Host.Report(c.peerID)), nil))
 			return
 		}

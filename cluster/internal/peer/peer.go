@@ -17,6 +17,7 @@ const (
 	pollEvery = 250 * time.Millisecond
 	// pollTimeout is the silence after which a session counts as broken.
 	pollTimeout = 2 * time.Second
+	oneWayAfter = 5 * pollEvery
 	redialMin   = 20 * time.Millisecond
 	redialMax   = 500 * time.Millisecond
 )
@@ -44,7 +45,14 @@ type State struct {
 	// AskedAt is when the question was sent that NodeStatus answers. For a peer
 	// that never answered, it is when this node began to try.
 	AskedAt time.Time
+	// PolledAt is when it last asked for this node's status, or when this node
+	// began to try.
+	PolledAt time.Time
 }
+
+// CannotCall reports whether the peer answers this node, and has all the same
+// stopped asking it: its own connections do not get through.
+func (s State) CannotCall() bool { return s.Up && s.AskedAt.Sub(s.PolledAt) > oneWayAfter }
 
 // Peer returns the node id, and keeps a session to it from now on.
 func (n *Network) Peer(id string) *Peer {
@@ -53,7 +61,7 @@ func (n *Network) Peer(id string) *Peer {
 	p := n.peers[id]
 	if p == nil {
 		ctx, stop := context.WithCancel(n.ctx)
-		p = &Peer{id: id, network: n, stop: stop, state: State{AskedAt: time.Now()}}
+		p = &Peer{id: id, network: n, stop: stop, state: State{AskedAt: time.Now(), PolledAt: time.Now()}}
 		n.peers[id] = p
 		if ctx.Err() == nil {
 			n.wg.Go(func() { p.stayConnected(ctx) })
@@ -170,6 +178,12 @@ func (p *Peer) sightedAt(addr string) {
 	p.claimed = addr
 	p.mu.Unlock()
 	p.sighted.Fire()
+}
+
+func (p *Peer) polledUs() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.state.PolledAt = time.Now()
 }
 
 func (p *Peer) addresses() []string {
