@@ -31,7 +31,7 @@ func noErrors(h *history.History, r *Result) {
 		}
 		seen++
 		if op.Failed() {
-			r.fail(proof(op), "%s was in a quorum, and failed a %s", op.Node, op.Kind)
+			r.fail(proof(op), "%s was in a quorum, and failed the request %s", op.Node, op.Kind)
 		}
 	}
 	r.Summary = fmt.Sprintf("%d API calls to nodes in a quorum", seen)
@@ -110,7 +110,7 @@ func statuses(h *history.History, r *Result) {
 	anywhere := []int{history.Unanswered, history.Unsent, http.StatusServiceUnavailable, http.StatusTooManyRequests}
 	for _, op := range h.Ops {
 		if !slices.Contains(anywhere, op.Status) && !slices.Contains(documented(op.Kind), op.Status) {
-			r.fail(proof(op), "%s answered a %s with %d", op.Node, op.Kind, op.Status)
+			r.fail(proof(op), "%s answered the request %s with %d", op.Node, op.Kind, op.Status)
 		}
 	}
 	r.Summary = fmt.Sprintf("%d requests", len(h.Ops))
