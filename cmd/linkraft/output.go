@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -33,9 +34,15 @@ func (r *remote) printDone(std *streams, value any, format string, args ...any) 
 	return r.print(std, value, func(t *table) { t.row(fmt.Sprintf(format, args...)) })
 }
 
-func printJSON(w io.Writer, value any) error {
+// newEncoder leaves & unescaped, so that a URL can be copied.
+func newEncoder(w io.Writer) *json.Encoder {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
+	return encoder
+}
+
+func printJSON(w io.Writer, value any) error {
+	encoder := newEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
 }
@@ -53,9 +60,10 @@ func printList[T any](r *remote, std *streams, items iter.Seq2[T, error], limit 
 			break
 		}
 		if r.JSON {
-			encoded, err := json.Marshal(item)
+			var line bytes.Buffer
+			err := newEncoder(&line).Encode(item)
 			if err == nil {
-				_, err = fmt.Fprintf(std.out, "%s  %s", before, encoded)
+				_, err = fmt.Fprintf(std.out, "%s  %s", before, bytes.TrimSpace(line.Bytes()))
 			}
 			if before = ",\n"; err != nil {
 				return err
