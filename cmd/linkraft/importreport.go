@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -88,6 +89,15 @@ func (r *importReport) begin(placed map[string]string) {
 		if r.cmd.Domain == "" && named != link.DefaultDomain && placed[named] == link.DefaultDomain {
 			r.Notes = append(r.Notes, fmt.Sprintf("the links of %q go to the domain default", named))
 		}
+	}
+	var ignored []string
+	for _, column := range r.Columns {
+		if column.Meaning == "" && column.Name != "" {
+			ignored = append(ignored, column.Name)
+		}
+	}
+	if len(ignored) > 0 && !r.DryRun {
+		r.Notes = append(r.Notes, fmt.Sprintf("these columns are ignored: %.500s", printable(strings.Join(ignored, ", "))))
 	}
 	if r.DryRun {
 		t := newTable(r.people)

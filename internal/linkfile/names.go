@@ -69,7 +69,7 @@ var vocabulary = [meanings]struct {
 		words("createdat created createdon datecreated createddate creationdate creationtime createdtime createtime dateadded erstellt erstelltam"),
 		words("timestamp date added datum")},
 	expiresAt: {"expiresAt",
-		words("expiresat expires expireson expire expireat expirein expiredat expiry expirydate expiration expirationdate expirationtime expiredate validuntil metavaliduntil validto ablauf ablaufdatum gültigbis"),
+		words("expiresat expires expireson expire expireat expirein expiredat expiry expirydate expirytime expiryat expiresdate expiretime expireon dateexpires expirationat expiration expirationdate expirationtime expiredate validuntil metavaliduntil validto ablauf ablaufdatum gültigbis"),
 		words("enddate endsat until")},
 	status:         {"status", words("status linkstatus"), nil},
 	disabled:       {"disabled", words("disabled isdisabled banned isbanned blocked deleted isdeleted inactive suspended paused"), nil},
@@ -90,6 +90,8 @@ var (
 	listNames = words("links data items results result records rows list urls shorturls shortlinks bitlinks redirects entries")
 	// totalNames end the JSON keys by which a page tells the length of the whole list.
 	totalNames = words("total totalitems totallinks totalcount")
+	// sumNames begin the row in which a spreadsheet adds up its columns.
+	sumNames = words("total totals grandtotal sum summe gesamt")
 )
 
 func words(s string) []string { return strings.Fields(s) }

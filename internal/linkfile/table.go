@@ -117,6 +117,14 @@ func isURL(s string) bool {
 	return found && (strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https"))
 }
 
+// isSum recognises a row like "Total,,530". It has no destination, so no link is lost with it.
+func isSum(cells []string) bool {
+	if len(cells) < 2 || slices.ContainsFunc(cells[1:], func(cell string) bool { return strings.ContainsFunc(cell, unicode.IsLetter) }) {
+		return false
+	}
+	return slices.Contains(sumNames, fold(cells[0]))
+}
+
 func (t *table) describe() (format string, names, notes []string) {
 	format = "a table with " + t.separator.name
 	if !t.header {
@@ -142,6 +150,9 @@ func (t *table) rows() iter.Seq2[rawRow, error] {
 			}
 			if t.header && (n <= t.above || len(t.names) > 1 && slices.Equal(row.cells, t.names)) {
 				continue // the header comes again where files were joined
+			}
+			if isSum(row.cells) {
+				continue
 			}
 			short := len(row.cells) < len(t.names)
 			switch {
