@@ -23,6 +23,12 @@ func (c *Client) Domains(ctx context.Context) ([]Domain, error) {
 	return list.Domains, err
 }
 
+// MyDomains returns the domains that any user may make links in. Only Name, Policy and BaseURL are set.
+func (c *Client) MyDomains(ctx context.Context) ([]Domain, error) {
+	list, err := call[struct{ Domains []Domain }](ctx, c, request{method: http.MethodGet, path: "/v1/me/domains"})
+	return list.Domains, err
+}
+
 // PutDomain makes a domain, or replaces all its settings.
 func (c *Client) PutDomain(ctx context.Context, domain Domain) (Domain, error) {
 	path := "/v1/domains/" + url.PathEscape(domain.Name)

@@ -124,7 +124,9 @@ func useLinks(t *testing.T, c *client.Client, domain string) {
 
 	asked := client.NewLink{Destination: "HTTPS://Example.org", Title: "Found", Tags: []string{"v"}, ExpiresAt: tomorrow}
 	same(t, must(c.Check(ctx, asked))(t).Destination, "https://example.org/")
-	same(t, must(c.Create(ctx, asked))(t).ExpiresAt, tomorrow)
+	created := must(c.Create(ctx, asked))(t)
+	same(t, created.ExpiresAt, tomorrow)
+	same(t, must(c.Resolve(ctx, created.Code))(t), created.Destination)
 	same(t, must(c.CreateBatch(ctx, []client.NewLink{asked}))(t)[0].Link.Domain, domain)
 	query := client.LinkQuery{Owner: "*", Host: "example.org", Status: client.StatusActive, Tag: "v", Search: "found", PageSize: 1}
 	same(t, len(collect(t, c.Links(ctx, query))), 2)
@@ -157,6 +159,7 @@ func useAdministration(t *testing.T, c *client.Client) {
 	before := len(must(c.Domains(ctx))(t))
 	is(t, c.DeleteDomain(ctx, "brief.example"), nil)
 	same(t, len(must(c.Domains(ctx))(t)), before-1)
+	same(t, len(must(c.MyDomains(ctx))(t)), before-1)
 
 	token := must(c.CreateToken(ctx, client.NewToken{Subject: "dee", Roles: []string{"trust"}, CreateLimit: 3}))(t)
 	holder := must(client.New([]string{os.Getenv("LINKRAFT_URL")}, token.Secret))(t)

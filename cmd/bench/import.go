@@ -26,6 +26,7 @@ const linksBeforeImport = 1000
 type importCmd struct {
 	Links     int     `default:"1000000" help:"Rows in the file."`
 	Redirects float64 `default:"200" help:"Redirects a second meanwhile."`
+	Counted   bool    `help:"Codes that count up and one destination host, in place of random codes and 10,000 hosts."`
 }
 
 func (i *importCmd) Run(ctx context.Context, s *setup) error {
@@ -55,6 +56,20 @@ func (i *importCmd) Run(ctx context.Context, s *setup) error {
 	return errors.Join(redirects.Err(), misses.Err(), probes.Err(), i.measure(ctx, s, c, "second run", file, 0), i.export(ctx, s, c))
 }
 
+func (i *importCmd) code(n int) string {
+	if i.Counted {
+		return fmt.Sprintf("c%07d", n)
+	}
+	return bench.Code(n)
+}
+
+func (i *importCmd) destination(n int) string {
+	if i.Counted {
+		return fmt.Sprintf("https://www.example.org/articles/%d?utm_source=newsletter&utm_medium=email&utm_campaign=spring", n)
+	}
+	return bench.Destination(n)
+}
+
 // writeFile writes the made-up links that follow those held, in the shape of Shlink's export.
 func (i *importCmd) writeFile(path string) error {
 	file, err := os.Create(path)
@@ -66,7 +81,7 @@ func (i *importCmd) writeFile(path string) error {
 	first := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
 	for n := linksBeforeImport; n < linksBeforeImport+i.Links; n++ {
 		fmt.Fprintf(out, "%s,s.example,%s,https://s.example/%[2]s,%s,Page %d,news|mail,%d\n",
-			first.Add(time.Duration(n)*time.Minute).Format(time.RFC3339), bench.Code(n), bench.Destination(n), n, n%1000)
+			first.Add(time.Duration(n)*time.Minute).Format(time.RFC3339), i.code(n), i.destination(n), n, n%1000)
 	}
 	return errors.Join(out.Flush(), file.Close())
 }
@@ -88,7 +103,7 @@ func (i *importCmd) export(ctx context.Context, s *setup, c *bench.Cluster) erro
 		for n := range linksBeforeImport + i.Links {
 			var link struct{ Code, Destination string }
 			err := lines.Decode(&link)
-			if err != nil || n >= linksBeforeImport && (link.Code != bench.Code(n) || link.Destination != bench.Destination(n)) {
+			if err != nil || n >= linksBeforeImport && (link.Code != i.code(n) || link.Destination != i.destination(n)) {
 				return errors.Join(fmt.Errorf("link %d of the export is %v", n, link), err)
 			}
 		}

@@ -13,13 +13,13 @@ import (
 const (
 	// pieceTime is what one piece of an import should take to commit. A miss may
 	// have to wait for a piece, and is a 503 after 150 ms.
-	pieceTime = 60 * time.Millisecond
+	pieceTime = 80 * time.Millisecond
 	// minPieceRows keeps an import going where any commit takes longer than that.
 	minPieceRows = 125
 )
 
 // importPace finds how many rows commit in pieceTime. That depends on the disks,
-// and tenfold on the file: ascending codes share pages, and random ones do not.
+// and on the file: ascending codes share pages, and random ones do not.
 type importPace struct{ extra atomic.Int64 }
 
 func (p *importPace) ideal() int { return minPieceRows + int(p.extra.Load()) }
