@@ -15,6 +15,8 @@ import (
 
 var record = flag.Bool("record", false, "write the answer of each exchange that has none; never change one")
 
+const apiExchanges = "testdata/exchanges/*.txt"
+
 // An exchange is one paragraph of a file in testdata/exchanges, whose README gives the format.
 type exchange struct {
 	text           string
@@ -26,9 +28,9 @@ type exchange struct {
 	recordedAnswer []string
 }
 
-func readExchanges(t *testing.T) map[string][]exchange {
+func readExchanges(t *testing.T, pattern string) map[string][]exchange {
 	files := map[string][]exchange{}
-	paths, _ := filepath.Glob("testdata/exchanges/*.txt")
+	paths, _ := filepath.Glob(pattern)
 	for _, path := range paths {
 		text, err := os.ReadFile(path)
 		if err != nil {
@@ -106,41 +108,44 @@ func (e exchange) send(t *testing.T, url string, known variables) []string {
 // test fails, mend the program: a recorded answer is never edited.
 func TestRecordedExchangesAreStillAnswered(t *testing.T) {
 	t.Parallel()
-	for path, exchanges := range readExchanges(t) {
+	for path, exchanges := range readExchanges(t, apiExchanges) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Parallel()
 			c := testcluster.Start(t, 3, "--base-url", testBaseURL, "--feed", "testdata/exchanges/feed.list")
-			known := variables{"admin": c.AdminToken}
-			var paragraphs []string
-			for _, e := range exchanges {
-				send := func() []string { return e.send(t, c.Nodes[0].URL(), known) }
-				switch {
-				case e.recordedAnswer == nil && *record:
-					e.text += "\n< " + strings.Join(send(), "\n< ")
-				case e.recordedAnswer == nil:
-					t.Fatalf("%s has no answer: run this test with -record", e.line)
-				case e.mayTakeAWhile:
-					testcluster.Eventually(t, func() error { return honours(send(), e.recordedAnswer) })
-				default:
-					if err := honours(send(), e.recordedAnswer); err != nil {
-						t.Fatalf("%v, in\n%s", err, e.text)
-					}
-				}
-				paragraphs = append(paragraphs, e.text)
-			}
-			if *record && !t.Failed() {
-				if err := os.WriteFile(path, []byte(strings.Join(paragraphs, "\n\n")+"\n"), 0o644); err != nil {
-					t.Fatal(err)
-				}
-			}
+			replayExchanges(t, path, exchanges, c.Nodes[0].URL(), variables{"admin": c.AdminToken})
 		})
+	}
+}
+
+func replayExchanges(t *testing.T, path string, exchanges []exchange, url string, known variables) {
+	var paragraphs []string
+	for _, e := range exchanges {
+		send := func() []string { return e.send(t, url, known) }
+		switch {
+		case e.recordedAnswer == nil && *record:
+			e.text += "\n< " + strings.Join(send(), "\n< ")
+		case e.recordedAnswer == nil:
+			t.Fatalf("%s has no answer: run this test with -record", e.line)
+		case e.mayTakeAWhile:
+			testcluster.Eventually(t, func() error { return honours(send(), e.recordedAnswer) })
+		default:
+			if err := honours(send(), e.recordedAnswer); err != nil {
+				t.Fatalf("%v, in\n%s", err, e.text)
+			}
+		}
+		paragraphs = append(paragraphs, e.text)
+	}
+	if *record && !t.Failed() {
+		if err := os.WriteFile(path, []byte(strings.Join(paragraphs, "\n\n")+"\n"), 0o644); err != nil {
+			t.Fatal(err)
+		}
 	}
 }
 
 func TestEveryOperationHasARecordedSuccess(t *testing.T) {
 	doc, router := description()
 	var recorded []string
-	for _, exchanges := range readExchanges(t) {
+	for _, exchanges := range readExchanges(t, apiExchanges) {
 		for _, e := range exchanges {
 			method, path, _ := strings.Cut(strings.NewReplacer("${", "", "}", "").Replace(e.line), " ")
 			request, _ := http.NewRequest(method, path, nil)
