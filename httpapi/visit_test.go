@@ -3,6 +3,7 @@ package httpapi
 import (
 	"io"
 	"net"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -38,6 +39,9 @@ func visitCases(gone, domain string) []visitCase {
 		{"GET /U@", "", 302, hit},
 		{"GET http://x/$", "", 302, hit},
 		{"GET /$ HTTP/1.0", "\r\n", 302, hit},
+		{"GET /$", "host: [::1]:80\r\n\r\n", 302, hit},
+		{"GET /$", host + "User-Agent: \xff\xfe\r\n\r\n", 302, hit},
+		{"GET /$", host + "Connection: Upgrade\r\nUpgrade: h2c\r\n\r\n", 302, hit},
 		{"GET /$", host + "Cookie: " + strings.Repeat("c", 20_000) + "\r\n\r\n", 302, hit},
 		{"GET /$", host + "Content-Length: 5\r\n\r\nhello", 302, hit},
 
@@ -74,6 +78,7 @@ func visitCases(gone, domain string) []visitCase {
 		{"DELETE /s/$", "", 405, nil},
 		{"get /$", "", 405, nil},
 		{"OPTIONS *", "", 405, nil},
+		{"TRACE /$", "", 405, nil},
 		{"POST /ready", "", 405, nil},
 
 		{"GET /ready", "", 200, []string{"Content-Type", jsonType, "Cache-Control", "no-store"}},
@@ -86,6 +91,8 @@ func visitCases(gone, domain string) []visitCase {
 		{"GET $", "", 400, nil},
 		{"GET /$", "\r\n", 400, nil},
 		{"GET /$", host + host + "\r\n", 400, nil},
+		{"GET /$", "Host: a b\r\n\r\n", 400, nil},
+		{"GET /$", host + "Name: \x00\r\n\r\n", 400, nil},
 		{"GET /$", host + "No colon\r\n\r\n", 400, nil},
 		{"GET /$", host + "Content-Length: -1\r\n\r\n", 400, nil},
 		{"GET /$", host + "Content-Length: 1\r\nContent-Length: 2\r\n\r\nab", 400, nil},
@@ -127,6 +134,25 @@ func TestBothListenersAnswerAlike(t *testing.T) {
 				if !strings.HasPrefix(value, want) || want == "" && value != "" {
 					t.Errorf("%.200q: %s is %q, want %q", got.line, c.headers[i], value, want)
 				}
+			}
+		}
+	}
+}
+
+// The two HTTP parsers forgive different faults. Neither may answer one with a wrong link.
+func TestAMalformedVisitIsRefusedOrUnderstood(t *testing.T) {
+	_, admin, visitor := innerAPI(t, Config{})
+	code := admin.create(to("https://example.com/"))
+	for _, rest := range []string{
+		"HTTP/2.0\r\nHost: x", "HTTP/1.1\r\nHost:", "HTTP/1.1\r\nHost: [::1", "HTTP/1.1\r\nHost: x:port", "HTTP/1.1\r\nHost: bü.example",
+		"HTTP/1.1\r\nHost: x\r\nTwo words: a", "HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: identity", "HTTP/1.1\r\nHost: x\r\nExpect: more",
+	} {
+		for _, url := range []string{admin.url, visitor.url} {
+			conn := dial(t, url)
+			io.WriteString(conn, "GET /"+code+" "+rest+"\r\n\r\n")
+			got := readResponse(t, conn, rest)
+			if !slices.Contains([]int{400, 417, 501, 505}, got.status) && got.header.Get("Location") != "https://example.com/" {
+				t.Errorf("%q: %d %v", rest, got.status, got.header)
 			}
 		}
 	}
