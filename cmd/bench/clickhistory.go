@@ -21,7 +21,7 @@ import (
 const (
 	year = 365 * 24 * time.Hour
 	// historyLinks are all clicked in every period. A query must then find its link in a full chunk each time.
-	historyLinks = 1000
+	historyLinks = 300
 )
 
 type clickHistoryCmd struct {
