@@ -16,7 +16,8 @@ import (
 // run of neighbouring links, taken at a hand that goes round and round: it
 // touches few pages, however many links there are.
 const (
-	foldShare = 48 // a batch folds one pending row in so many, which bounds the table at as many batches
+	// A batch folds as large a share of the pending rows as its own are of this many, which bounds the table.
+	maxPendingRows = 48 * link.MaxClickBatchRows
 	// A link with so many rows in one batch is worth its own pages, and would bloat its pending cell.
 	directRows = 16
 	// A batch with a row for one link in so many is a run of neighbours already.
@@ -70,7 +71,7 @@ func (t *txn) addClicks(op *codec.AddClicks) codec.Result {
 		}
 		direct, pending := divideRows(op.Rows)
 		c.addPending(pending)
-		c.fold(c.takePending(direct))
+		c.fold(c.takePending(direct, len(op.Rows)))
 		return result
 	})
 }
@@ -136,10 +137,12 @@ func (c *clickTables) addPending(rows []link.ClickRow) {
 	})
 }
 
-// takePending removes a share of the pending rows, in whole chunks from the
-// hand on, and appends them to rows.
-func (c *clickTables) takePending(rows []link.ClickRow) []link.ClickRow {
-	leave := c.state.Pending - (c.state.Pending+foldShare-1)/foldShare
+// takePending removes a batch's share of the pending rows, in whole chunks from
+// the hand on, and appends them to rows. Small batches too keep the hand moving,
+// or the cell of a link that is in each of them would grow long.
+func (c *clickTables) takePending(rows []link.ClickRow, batchRows int) []link.ClickRow {
+	weight := uint64(max(batchRows, link.UsualClickBatchRows))
+	leave := c.state.Pending * (maxPendingRows - weight) / maxPendingRows
 	for c.state.Pending > leave && c.err == nil {
 		bound := c.load(codec.TableClickPending, nil, c.state.Hand)
 		if len(c.cells) == 0 && c.state.Hand == 0 {

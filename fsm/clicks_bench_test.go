@@ -11,7 +11,7 @@ import (
 )
 
 // zipfBatches seals so many clicks, spread over a million links, as a node would.
-func zipfBatches(zipf *rand.Zipf, clicks int, minute uint32, number *uint64) (ops []codec.Op) {
+func zipfBatches(zipf *rand.Zipf, clicks, batchRows int, minute uint32, number *uint64) (ops []codec.Op) {
 	counts := map[link.ID]uint64{}
 	for range clicks {
 		counts[link.ID(1+zipf.Uint64()*7919%1_000_000)]++
@@ -21,7 +21,7 @@ func zipfBatches(zipf *rand.Zipf, clicks int, minute uint32, number *uint64) (op
 		rows = append(rows, link.ClickRow{Link: id, Minute: minute, Referrer: "news.example.com", ClickCount: link.ClickCount{Clicks: n}})
 	}
 	slices.SortFunc(rows, func(a, b link.ClickRow) int { return cmp.Compare(a.Link, b.Link) })
-	for some := range slices.Chunk(rows, link.MaxClickBatchRows) {
+	for some := range slices.Chunk(rows, batchRows) {
 		*number++
 		ops = append(ops, batchOf(1, *number, 0, some...))
 	}
@@ -33,16 +33,18 @@ func newMillionZipf() *rand.Zipf { return rand.NewZipf(rand.New(rand.NewPCG(1, 2
 // BenchmarkAddClicks applies one batch, in a synced transaction, to a store that has seen most links.
 func BenchmarkAddClicks(b *testing.B) {
 	const minute = 30_000_000
-	for name, clicksPerSeal := range map[string]int{"1200-a-second": 8 * 1200, "70000-a-second": 8 * 70_000} {
+	for name, load := range map[string]struct{ clicksPerSeal, batchRows int }{
+		"1200-a-second": {8 * 1200, link.UsualClickBatchRows}, "70000-a-second": {8 * 70_000, link.MaxClickBatchRows},
+	} {
 		b.Run(name, func(b *testing.B) {
 			s, zipf, number := newClickStore(b, 2), newMillionZipf(), uint64(0)
-			s.apply(zipfBatches(zipf, 10_000_000, minute, &number)...)
+			s.apply(zipfBatches(zipf, 10_000_000, link.MaxClickBatchRows, minute, &number)...)
 			var ops []codec.Op
 			for seal := uint32(0); b.Loop(); ops = ops[1:] {
 				if len(ops) == 0 {
 					b.StopTimer()
 					seal++
-					ops = zipfBatches(zipf, clicksPerSeal, minute+seal/22, &number)
+					ops = zipfBatches(zipf, load.clicksPerSeal, load.batchRows, minute+seal/22, &number)
 					b.StartTimer()
 				}
 				s.apply(ops[0])

@@ -12,6 +12,7 @@ import (
 const (
 	attemptTimeout = 10 * time.Second
 	retryPause     = 100 * time.Millisecond
+	usualBatches   = 32 // a backlog that would take more gets larger ones
 )
 
 // Sink takes batches of clicks.
@@ -71,13 +72,18 @@ func (s *sender) deliver(ctx context.Context) bool {
 	}
 	sealed := c.seal()
 	sealed.compact()
-	for rows := range slices.Chunk(sealed.rows, link.MaxClickBatchRows) {
+	for rows := range slices.Chunk(sealed.rows, batchRows(len(sealed.rows))) {
 		if !s.commit(ctx, sealed, rows) {
 			return false
 		}
 	}
 	c.release()
 	return true
+}
+
+// batchRows grows with the backlog: larger batches delay a create for longer, but store more rows a second.
+func batchRows(backlogRows int) int {
+	return min(max(backlogRows/usualBatches, link.UsualClickBatchRows), link.MaxClickBatchRows)
 }
 
 func (s *sender) commit(ctx context.Context, sealed *backlog, rows []row) bool {

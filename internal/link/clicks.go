@@ -10,6 +10,9 @@ import (
 const (
 	// MaxClickBatchRows is the most rows that one batch of clicks may carry.
 	MaxClickBatchRows = 1000
+	// UsualClickBatchRows is the size of a batch on a node that is not pressed. A create that
+	// arrives behind a batch waits for it, so batches are only as large as they must be.
+	UsualClickBatchRows = 250
 	// MaxReferrerBytes is the longest referrer host that is counted: the longest name in the DNS.
 	MaxReferrerBytes = 253
 	// TopReferrers is how many referrer hosts of a link are reported. Up to twice as many are
