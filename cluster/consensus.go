@@ -86,7 +86,7 @@ func (n *Node) run(log *raftlog.Log) {
 
 	var duties sync.WaitGroup
 	duties.Go(func() { c.transport.Run(c.Raft) })
-	for _, duty := range []func(*consensus){n.keepFencing, n.tendRoster, n.watchLeader, n.keepTrimming, n.packBulk} {
+	for _, duty := range []func(*consensus){n.keepFencing, n.tendRoster, n.watchLeader, n.keepTrimming, n.keepCommitting, n.packBulk} {
 		duties.Go(func() { duty(c) })
 	}
 	for range entriesInFlight {

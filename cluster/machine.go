@@ -21,7 +21,7 @@ type machine struct {
 }
 
 // ApplyBatch returns a []codec.Result for each entry. It never skips one: it
-// does not return until the batch is on disk.
+// does not return until the batch is on disk, or staged for keepCommitting.
 func (m *machine) ApplyBatch(logs []*raft.Log) []any {
 	n := m.node
 	n.progress.Fire()
@@ -30,7 +30,7 @@ func (m *machine) ApplyBatch(logs []*raft.Log) []any {
 		entries[i] = entryOf(log)
 	}
 	var results [][]codec.Result
-	n.write(func() (err error) { results, err = n.store.Apply(entries); return err })
+	n.write(func() (err error) { results, err = n.store.Stage(entries); return err })
 	n.noteMembership()
 	n.recordAdmission()
 	responses := make([]any, len(logs))
@@ -38,6 +38,13 @@ func (m *machine) ApplyBatch(logs []*raft.Log) []any {
 		responses[i] = results[i]
 	}
 	return responses
+}
+
+// keepCommitting writes the creates that ApplyBatch has left staged.
+func (n *Node) keepCommitting(*consensus) {
+	for n.store.AwaitStaged(n.ctx) {
+		n.write(n.store.Commit)
+	}
 }
 
 // Apply is not called by Raft on a BatchingFSM.

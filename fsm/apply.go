@@ -18,22 +18,32 @@ type Entry struct {
 // Apply applies entries in one synced transaction, with the new position. It
 // returns the results of each entry's commands: nil for a membership, and for
 // an entry that the file already holds. After an error nothing has changed.
-func (s *Store) Apply(entries []Entry) ([][]codec.Result, error) {
-	results := make([][]codec.Result, len(entries))
+func (s *Store) Apply(entries []Entry) ([][]codec.Result, error) { return s.apply(entries, false) }
+
+func (s *Store) apply(entries []Entry, mayStage bool) (results [][]codec.Result, err error) {
 	if len(entries) == 0 || entries[len(entries)-1].Index <= s.Position().Index {
-		return results, nil
+		return make([][]codec.Result, len(entries)), nil
 	}
-	err := s.update(func(t *txn) {
-		for i, entry := range entries {
-			if entry.Index > t.head.Position.Index && t.err == nil {
-				results[i] = t.applyEntry(entry)
-			}
-		}
-	})
-	if err != nil {
+	var stageable []Entry
+	if mayStage {
+		stageable = entries
+	}
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if err := s.write(func(t *txn) { results = t.applyEntries(entries) }, stageable); err != nil {
 		return nil, fmt.Errorf("apply log entries %d to %d: %w", entries[0].Index, entries[len(entries)-1].Index, err)
 	}
 	return results, nil
+}
+
+func (t *txn) applyEntries(entries []Entry) [][]codec.Result {
+	results := make([][]codec.Result, len(entries))
+	for i, entry := range entries {
+		if entry.Index > t.head.Position.Index && t.err == nil {
+			results[i] = t.applyEntry(entry)
+		}
+	}
+	return results
 }
 
 func (t *txn) applyEntry(entry Entry) []codec.Result {
@@ -41,6 +51,7 @@ func (t *txn) applyEntry(entry Entry) []codec.Result {
 	t.index, position.Index, position.Term = entry.Index, entry.Index, entry.Term
 	if entry.IsMembership {
 		position.Membership, position.MembershipIndex = append([]byte(nil), entry.Data...), entry.Index
+		t.urgent = true
 		return nil
 	}
 	commands, err := codec.DecodeEntry(entry.Data)
@@ -61,6 +72,9 @@ func (t *txn) applyCommand(encoded []byte) codec.Result {
 	if err != nil {
 		// The entry's checksum held, so every node sees these same bytes.
 		return codec.Result{Index: t.index, Refusal: link.Refuse(link.ReasonField, "the command is malformed")}
+	}
+	if _, creates := command.Op.(*codec.CreateLinks); !creates {
+		t.urgent = true
 	}
 	if result, known := t.recall(command); known {
 		return result

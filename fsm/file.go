@@ -90,7 +90,7 @@ func openFile(path string) (*file, *state, error) {
 	}
 	db, err := openBolt(path, bolt.Options{
 		InitialMmapSize: int(max(minMapBytes, 4*size)),
-		FreelistType:    bolt.FreelistMapType,
+		FreelistType:    bolt.FreelistArrayType,
 		NoStatistics:    true,
 	})
 	if err != nil {

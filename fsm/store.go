@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/linkraft/linkraft/codec"
 )
@@ -44,6 +45,11 @@ type Store struct {
 	file    *file        // nil once closed
 	retired sync.WaitGroup
 
+	staging       staging
+	spacing       time.Duration // commitSpacing, but in tests
+	awaited       atomic.Uint64 // the highest index that anyone has waited for
+	staged, asked chan struct{} // wake AwaitStaged
+
 	state   atomic.Pointer[state]
 	hot     *hotLinks
 	damaged chan error
@@ -68,7 +74,8 @@ func Open(path string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	s := &Store{path: path, file: f, hot: newHotLinks(hotLinksBytes), damaged: make(chan error, 1)}
+	s := &Store{path: path, file: f, hot: newHotLinks(hotLinksBytes), damaged: make(chan error, 1),
+		spacing: commitSpacing, staged: make(chan struct{}, 1), asked: make(chan struct{}, 1)}
 	s.state.Store(first)
 	return s, nil
 }
@@ -90,6 +97,7 @@ func (s *Store) WaitApplied(ctx context.Context, index uint64) error {
 		if current.head.Position.Index >= index {
 			return nil
 		}
+		s.await(index)
 		select {
 		case <-current.replaced:
 		case <-ctx.Done():
@@ -156,14 +164,16 @@ func (s *Store) Install(path string) error {
 }
 
 func (s *Store) replaceFile(f *file) (old *file) {
+	s.suspend()
 	s.swap.Lock()
 	defer s.swap.Unlock()
 	old, s.file = s.file, f
 	return old
 }
 
-// Close waits for reads and open snapshots, and closes the file.
+// Close commits what is staged, waits for reads and open snapshots, and closes the file.
 func (s *Store) Close() error {
+	_ = s.Commit() // if the disk refuses, the entries are still in the log
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	defer s.retired.Wait()

@@ -54,6 +54,7 @@ type txn struct {
 	head    codec.Head
 	index   uint64     // of the entry being applied
 	touched []linkName // links whose redirect has changed
+	urgent  bool       // it holds more than creates, so it is never left staged
 }
 
 // view runs read on the last commit.
@@ -74,39 +75,6 @@ func (s *Store) beginRead() (*bolt.Tx, error) {
 		return nil, ErrClosed
 	}
 	return s.file.db.Begin(false)
-}
-
-// update runs write and commits it with the head, synced. Only then does it
-// drop stale redirects from memory, and only then publish the position.
-func (s *Store) update(write func(*txn)) error {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	if s.file == nil {
-		return ErrClosed
-	}
-	db, last := s.file.db, s.state.Load()
-	tx, err := db.Begin(true)
-	if err != nil {
-		return err
-	}
-	defer tx.Rollback()
-	db.AllocSize = int(min(max(tx.Size()/64, minGrowthBytes), maxGrowthBytes))
-	t := txn{tx: tx, head: last.head, domains: last.domains}
-	err = t.run(func(t *txn) {
-		write(t)
-		t.putRecord(codec.TableHead, []byte(codec.HeadKey), &t.head)
-		if t.err == nil {
-			t.fail(tx.Commit())
-		}
-	})
-	if err != nil {
-		return s.noticed(err)
-	}
-	for _, name := range t.touched {
-		s.hot.forget(name)
-	}
-	s.publish(t.head, t.domains)
-	return nil
 }
 
 // run turns what a bad page causes in bbolt, a panic or a fault, into an error.

@@ -49,6 +49,7 @@ func (c *serveCmd) Run(ctx context.Context, std *streams) (err error) {
 	if err := c.check(); err != nil {
 		return err
 	}
+	defer paceCollector()()
 	s := &server{flags: c, log: c.newLogger(std.err), metrics: metrics.NewSet()}
 	defer func() { err = cmp.Or(err, s.close()) }()
 	if err := s.open(); err != nil {
