@@ -161,7 +161,7 @@ func (b stuckRandom) Read(p []byte) (int, error) {
 
 func TestThreeCollidingDrawsAreUnavailable(t *testing.T) {
 	_, n := sharedLab(t).roles(t)
-	domain, unlucky := uniqueHost(), *n.Service
+	domain, unlucky := uniqueHost(), n.twin(t)
 	must(t, errorOf(n.PutDomain(t.Context(), n.admin(t), Domain{Name: domain, Policy: "open"})))
 	unlucky.random = stuckRandom(7)
 	if got := unlucky.mustCreate(t, n.admin(t), to("https://example.org").in(domain)); got.Code != "7777777" {

@@ -137,6 +137,15 @@ func (l *lab) roles(t testing.TB) (leader, follower *labNode) {
 	return leader, follower
 }
 
+// twin starts a second service on the node, which a test may alter.
+func (n *labNode) twin(t testing.TB) *Service {
+	t.Helper()
+	s, err := New(Config{Node: n.node, BaseURL: n.baseURL, AdminTokens: []string{adminToken}})
+	must(t, err)
+	t.Cleanup(s.Close)
+	return s
+}
+
 // expectEverywhere visits a code on every node.
 func (l *lab) expectEverywhere(t testing.TB, code string, want Outcome) {
 	t.Helper()

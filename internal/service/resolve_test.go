@@ -114,13 +114,13 @@ func TestWithoutAQuorum(t *testing.T) {
 	must(t, l.stop(l.nodes[1]))
 	eventually(t, "the survivor is not ready", func() bool { return !n.Health().Ready })
 
-	strict := *n.Service
+	strict := n.twin(t)
 	strict.maxStale = time.Second
 	for _, c := range []struct {
 		service *Service
 		code    string
 		want    Outcome
-	}{{n.Service, code, Redirect}, {n.Service, unique(), Unknown}, {n.Service, code + ".", Unknown}, {&strict, code, Unknown}} {
+	}{{n.Service, code, Redirect}, {n.Service, unique(), Unknown}, {n.Service, code + ".", Unknown}, {strict, code, Unknown}} {
 		if got := c.service.Resolve(nil, "go.test", c.code, time.Now()).Outcome; got != c.want {
 			t.Errorf("%s with a max-stale of %v: outcome %d, want %d", c.code, c.service.maxStale, got, c.want)
 		}

@@ -159,7 +159,7 @@ func TestSignInThroughAProvider(t *testing.T) {
 		Issuer: provider.Issuer, Audience: oidctest.Audience, RolesClaim: oidctest.RolesClaim, Roles: map[string][]string{"trust": {"security"}},
 	})
 	must(t, err)
-	s := *n.Service
+	s := n.twin(t)
 	s.oidc = checker
 	token := provider.AccessToken(t, "tess")
 
