@@ -1,0 +1,40 @@
+// Finds things on a page as a person does: by their words. The tests add it to each tab.
+
+const scope = () => [...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body;
+const visible = (selector) => [...scope().querySelectorAll(selector)].filter((element) => element.checkVisibility());
+
+globalThis.probe = {
+  text: () => document.body?.innerText ?? "",
+
+  field: (label) => visible("label").find((element) => element.innerText.trim().startsWith(label))?.control,
+
+  /** Where to click a button, link or checkbox, once nothing covers it. */
+  spot(name) {
+    const element = visible("button:enabled, a, summary").find((e) => (e.ariaLabel ?? e.innerText.trim()) === name) ?? this.field(name);
+    if (!element || document.querySelector("div[aria-busy=true]")) return null;
+    element.scrollIntoView({ block: "nearest" });
+    const box = element.getClientRects()[0];
+    const [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
+    return element.contains(document.elementFromPoint(x, y)) ? [x, y] : null;
+  },
+
+  /** Selects a text input, to be typed over. Other inputs are set here. */
+  enter(label, value) {
+    const input = this.field(label);
+    if (!input) return null;
+    input.focus();
+    if (input.matches("select, [type^=date]")) {
+      input.value = value;
+      input.dispatchEvent(new Event("input", { bubbles: true }));
+      return input.value === value ? "set" : null;
+    }
+    input.select();
+    return "selected";
+  },
+
+  /** What a screen reader says of an input that is marked as wrong. */
+  refusal(label) {
+    const input = this.field(label);
+    return input?.ariaInvalid === "true" ? input.ariaDescribedByElements[0].innerText : "";
+  },
+};
