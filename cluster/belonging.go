@@ -8,7 +8,7 @@ import (
 	"github.com/linkraft/linkraft/codec"
 )
 
-// belonging is how a node stands to its cluster. It only moves forward: empty,
+// belonging is how a node stands to its cluster. It moves forward: empty,
 // bound to a cluster, admitted, and perhaps removed.
 type belonging struct {
 	saving   sync.Mutex
@@ -17,7 +17,8 @@ type belonging struct {
 	plan     atomic.Pointer[plan] // of an empty node
 	applied  atomic.Pointer[appliedMembers]
 	admitted atomic.Bool
-	removed  atomic.Bool
+	// removedAt is the index of a membership that has left this node out, or 0.
+	removedAt atomic.Uint64
 }
 
 // appliedMembers is the last membership that reached the state file.
@@ -56,22 +57,32 @@ func (n *Node) noteMembership() {
 	}
 }
 
-// reviewBelonging records the node's admission, and finds out about its removal.
-// A removed node may never get the entry that removed it, so it also believes a
-// peer whose membership is later than its own.
+// reviewBelonging finds out about the node's removal. A removed node may never get
+// the entry that removed it, so it also believes a peer whose membership is later
+// than its own. A node that was removed before it had any state is admitted again,
+// and passes that removal on its way through the log.
 func (n *Node) reviewBelonging(peers []memberState) {
 	b := &n.belonging
-	if !b.admitted.Load() || b.removed.Load() {
+	if !b.admitted.Load() {
 		return
 	}
-	applied := b.applied.Load()
-	removed := !applied.members.has(n.id)
-	for _, p := range peers {
-		removed = removed || p.Disowns && p.MembershipIndex > applied.index
+	applied, was := b.applied.Load(), b.removedAt.Load()
+	at := was
+	if !applied.members.has(n.id) {
+		at = max(at, applied.index)
+	} else if applied.index > at {
+		at = 0
 	}
-	if removed {
-		b.removed.Store(true)
+	for _, p := range peers {
+		if p.Disowns && p.MembershipIndex > applied.index {
+			at = max(at, p.MembershipIndex)
+		}
+	}
+	b.removedAt.Store(at)
+	if was == 0 && at > 0 {
 		n.log.Warn(removedDetail)
+	} else if was > 0 && at == 0 {
+		n.log.Info("this node was admitted again after its removal, and needs no action")
 	}
 }
 

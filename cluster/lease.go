@@ -45,7 +45,7 @@ func (n *Node) Ready() error {
 }
 
 func (n *Node) notReady() *NotReady {
-	if n.belonging.removed.Load() {
+	if n.belonging.removedAt.Load() > 0 {
 		return &NotReady{"removed", removedDetail}
 	}
 	if !n.HasState() {
@@ -79,6 +79,9 @@ type grants struct {
 	// may still hold a lease.
 	members members
 	left    map[string]time.Time
+	// skipped is when this node last came by a membership without seeing those
+	// before it. A node that it has never heard of may have held a lease then.
+	skipped time.Time
 }
 
 // enter must be called with g.mu held.
@@ -120,6 +123,23 @@ func (g *grants) noteMembers(now members) {
 	g.members = now
 }
 
+// skipTo is called before the node takes up a state file, at its start or from
+// a snapshot. The founders' membership has none before it.
+func (g *grants) skipTo(membershipIndex uint64) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if membershipIndex > 1 {
+		g.skipped = time.Now()
+	}
+}
+
+// strangersExpiry is when the leases of nodes that left unseen will have run out.
+func (g *grants) strangersExpiry() time.Time {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.skipped.Add(leaseWait)
+}
+
 // recentMembers lists those in the applied membership, and those just removed.
 func (g *grants) recentMembers() []string {
 	g.mu.Lock()
@@ -144,6 +164,10 @@ func (n *Node) serveSettle(ctx context.Context, c *consensus, index uint64) erro
 	if committed, err := n.committedIndex(c, term); err != nil || committed < index {
 		return errNotLeader
 	}
+	// Only then has this node seen every membership up to index.
+	if err := n.store.WaitApplied(ctx, index); err != nil {
+		return err
+	}
 	ids := slices.Concat(c.members().ids(), n.grants.recentMembers())
 	slices.Sort(ids)
 	var waits sync.WaitGroup
@@ -156,6 +180,7 @@ func (n *Node) serveSettle(ctx context.Context, c *consensus, index uint64) erro
 		})
 	}
 	waits.Wait()
+	notify.Wait(ctx, nil, time.Until(n.grants.strangersExpiry()))
 	return ctx.Err()
 }
 

@@ -28,6 +28,9 @@ func (m *machine) ApplyBatch(logs []*raft.Log) []any {
 	entries := make([]fsm.Entry, len(logs))
 	for i, log := range logs {
 		entries[i] = entryOf(log)
+		if entries[i].IsMembership { // one batch may both add and remove a node
+			n.grants.noteMembers(decodeMembers(log.Data))
+		}
 	}
 	var results [][]codec.Result
 	n.write(func() (err error) { results, err = n.store.Stage(entries); return err })

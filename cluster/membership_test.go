@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/hashicorp/raft"
 )
 
 func (l *lab) awaitMembers(n *Node, want string) {
@@ -178,4 +180,17 @@ func TestANodeThatIsLowOnSpaceDoesNotLead(t *testing.T) {
 		_, err := low.Propose(l.ctx(), createOp("none"))
 		return errors.Is(err, ErrUnavailable) && strings.Contains(err.Error(), "nearly full")
 	})
+}
+
+// A node that was removed before it had caught up still counts as new. Once it is
+// admitted again, it passes its own removal on the way through the log.
+func TestANodeThatIsAdmittedAgainGetsOverItsRemoval(t *testing.T) {
+	l := newLab(t).three()
+	n := l.follower()
+	l.must(l.leader().Remove(l.ctx(), n.Name())) // while its last status may still say that it is new
+	l.awaitNotReady(n, "removed")
+	l.eventually("it is added", func() bool {
+		return await(l.ctx(), l.leader().consensus.Load().AddNonvoter(raft.ServerID(n.id), raft.ServerAddress(n.label().String()), 0, patience)) == nil
+	})
+	l.awaitMembers(n, threeReady)
 }

@@ -100,6 +100,7 @@ func (n *Node) open() error {
 	if n.store, err = fsm.Open(n.dir.file(stateFile)); err != nil {
 		return err
 	}
+	n.grants.skipTo(n.store.Position().MembershipIndex)
 	n.noteMembership()
 	n.measureDisk()
 	if err := n.listen(); err != nil {

@@ -109,6 +109,52 @@ func TestP5SettleOutlastsTheLeaseOfANodeThatLacksTheWrite(t *testing.T) {
 	}
 }
 
+func TestP5ARestartedLeaderOutlastsTheLeaseOfARemovedNode(t *testing.T) {
+	l := newLab(t)
+	cfg := l.config("n1")
+	cfg.Expect = 0
+	l.create(l.start(cfg), "early")
+	cfg = l.kill(l.nodes[0])
+	cfg.Expect = 3
+	leader := l.start(cfg)
+	cfg = l.config("r1")
+	cfg.Replica = true
+	cutOff := l.start(cfg)
+	l.awaitReady()
+	l.must(cutOff.Fence(l.ctx()))
+	cutOff.network.Close()
+	l.must(leader.Remove(l.ctx(), cutOff.Name()))
+
+	leader = l.start(l.kill(leader))
+	l.must(leader.Settle(l.ctx(), l.create(leader, "late")))
+	if cutOff.Ready() == nil {
+		t.Error("the removed node is ready without the write")
+	}
+}
+
+func TestP5ASnapshotMayHideANodeThatHeldALease(t *testing.T) {
+	l := newLab(t)
+	l.tweak = func(cfg *Config) { cfg.SnapshotEvery = minSnapshotEvery }
+	l.three()
+	gone := l.kill(l.follower())
+	l.must(l.leader().Remove(l.ctx(), gone.Name))
+	for i := range 3 * minSnapshotEvery {
+		l.create(l.nodes[0], fmt.Sprint("link-", i))
+	}
+	for _, n := range l.nodes {
+		l.eventually("the log is trimmed", func() bool { first, _ := n.consensus.Load().log.FirstIndex(); return first > 1 })
+		if !n.grants.strangersExpiry().Before(time.Now()) {
+			t.Errorf("%s has seen every membership, and still waits for strangers", n.Name())
+		}
+	}
+	began := time.Now()
+	newcomer := l.start(l.config("n4"))
+	l.awaitReady()
+	if newcomer.grants.strangersExpiry().Before(began.Add(leaseWait)) {
+		t.Error("as leader, the newcomer would not wait for a node that was removed just before it came")
+	}
+}
+
 func TestP7WritesGoOnThroughEveryKindOfLeaderChange(t *testing.T) {
 	for name, change := range map[string]func(*lab, *Node){
 		"killed":    func(l *lab, leader *Node) { l.kill(leader) },

@@ -61,7 +61,7 @@ func (n *Node) tend(ctx context.Context, c *consensus) error {
 		}
 	}
 	for _, id := range n.applicants(ms) {
-		if change := n.admit(c, ms, id); change != nil {
+		if change := n.admit(ctx, c, ms, id); change != nil {
 			return await(ctx, change)
 		}
 	}
@@ -142,7 +142,7 @@ func (n *Node) applicants(ms members) []string {
 }
 
 // admit starts to add an applicant, if it may join.
-func (n *Node) admit(c *consensus, ms members, id string) raft.Future {
+func (n *Node) admit(ctx context.Context, c *consensus, ms members, id string) raft.Future {
 	applicant := n.network.Peer(id).State()
 	if !applicant.Up || !applicant.Joining || applicant.Level < n.store.Level() {
 		return nil
@@ -160,8 +160,12 @@ func (n *Node) admit(c *consensus, ms members, id string) raft.Future {
 		n.log.Complain(id, "cannot admit a node, because the cluster is full; remove a member", "name", applicant.Name, "limit", maxMembers)
 		return nil
 	}
-	n.log.Info("admitting a node", "member", applicant.Name)
 	label := codec.MemberLabel{ID: id, Name: applicant.Name, Replica: applicant.Replica}
+	// What was last heard may date from before it joined and was removed.
+	if now := n.pollAll(ctx, members{{MemberLabel: label}})[0]; !now.Up || !now.Joining {
+		return nil
+	}
+	n.log.Info("admitting a node", "member", applicant.Name)
 	return c.AddNonvoter(raft.ServerID(id), raft.ServerAddress(label.String()), 0, changeTimeout)
 }
 

@@ -90,7 +90,7 @@ func (n *Node) suspectDamage() {
 }
 
 // Create receives a snapshot into a new file, while the old one goes on serving.
-func (m *machine) Create(_ raft.SnapshotVersion, index, term uint64, _ raft.Configuration, _ uint64, _ raft.Transport) (raft.SnapshotSink, error) {
+func (m *machine) Create(_ raft.SnapshotVersion, index, term uint64, _ raft.Configuration, membershipIndex uint64, _ raft.Transport) (raft.SnapshotSink, error) {
 	if applied := m.node.store.Position().Index; index < applied {
 		return nil, fmt.Errorf("the snapshot at %d is older than the state, at %d", index, applied)
 	}
@@ -99,7 +99,7 @@ func (m *machine) Create(_ raft.SnapshotVersion, index, term uint64, _ raft.Conf
 		return nil, err
 	}
 	m.node.log.Info("receiving a snapshot", "index", index)
-	m.received.Store(&raft.SnapshotMeta{ID: incomingSnapshot, Index: index, Term: term})
+	m.received.Store(&raft.SnapshotMeta{ID: incomingSnapshot, Index: index, Term: term, ConfigurationIndex: membershipIndex})
 	return &incoming{file: file, sum: newSnapshotSum()}, nil
 }
 
@@ -143,7 +143,10 @@ func (in *incoming) Cancel() error {
 func (m *machine) Restore(io.ReadCloser) error {
 	n, meta := m.node, m.received.Load()
 	defer os.Remove(n.dir.file(incomingFile))
-	if meta.Index > n.store.Position().Index {
+	if position := n.store.Position(); meta.Index > position.Index {
+		if meta.ConfigurationIndex > position.MembershipIndex {
+			n.grants.skipTo(meta.ConfigurationIndex)
+		}
 		if err := n.store.Install(n.dir.file(incomingFile)); err != nil {
 			if isTooNew(err) {
 				n.fail(err)
