@@ -23,6 +23,8 @@ type consensus struct {
 	*raft.Raft
 	log       *raftlog.Log
 	transport *raftnet.Transport
+	// handing lets a hand-over see how the one before it ended.
+	handing sync.Mutex
 }
 
 // openLog opens the Raft log and holds it against the state file.
@@ -107,7 +109,7 @@ func (n *Node) startRaft(log *raftlog.Log) (*consensus, error) {
 	c := &consensus{log: log}
 	logger := n.log.Raft()
 	c.transport = raftnet.New(n.ctx, raftnet.Config{
-		ID: n.id, Network: n.network, Logger: logger,
+		ID: n.id, Network: n.network, Logger: logger, ElectionTimeout: n.cfg.ElectionTimeout,
 		Fault: n.guard.Fault, Leaving: n.leaving.Load, Progress: &n.progress, SnapshotRefused: n.suspectDamage,
 	})
 	settings := &raft.Config{

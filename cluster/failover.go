@@ -108,7 +108,10 @@ func (n *Node) HandOver(ctx context.Context) {
 	}
 }
 
-var errNoHeir = errors.New("no other voter is ready to lead")
+var (
+	errNoHeir      = errors.New("no other voter is ready to lead")
+	errHeirStalled = errors.New("the heir has not followed the log since the last hand-over failed")
+)
 
 // fitToLead reports whether a member would keep the leadership if it got it.
 func (s memberState) fitToLead() bool {
@@ -121,17 +124,31 @@ func (n *Node) abdicate(ctx context.Context, c *consensus, candidates members) e
 	var heir member
 	polling, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	if !gather(polling, candidates.voters().without(n.id), n.poll, func(s memberState) bool {
+	gather(polling, candidates.voters().without(n.id), n.poll, func(s memberState) bool {
+		if !s.fitToLead() {
+			return false
+		}
 		heir = s.member
-		return s.fitToLead()
-	}) {
+		return !c.transport.Doubts(raft.ServerID(heir.ID))
+	})
+	if heir.ID == "" {
 		return errNoHeir
 	}
 	return c.handTo(ctx, heir)
 }
 
 func (c *consensus) handTo(ctx context.Context, heir member) error {
-	return await(ctx, c.LeadershipTransferToServer(raft.ServerID(heir.ID), raft.ServerAddress(heir.String())))
+	c.handing.Lock()
+	defer c.handing.Unlock()
+	id := raft.ServerID(heir.ID)
+	if c.transport.Doubts(id) {
+		return errHeirStalled
+	}
+	err := await(ctx, c.LeadershipTransferToServer(id, raft.ServerAddress(heir.String())))
+	if err != nil && !errors.Is(err, raft.ErrNotLeader) {
+		c.transport.Doubt(id)
+	}
+	return err
 }
 
 // heirOfUnreachable finds a successor for a leader that a majority cannot call.

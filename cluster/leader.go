@@ -57,7 +57,7 @@ func (n *Node) followLeader(c *consensus) {
 			n.reigns.begin(leader)
 			if leader != "" {
 				n.metrics.leaderChanges.Inc()
-				n.log.Info("new leader", "leader", cmp.Or(n.LeaderName(), leader), "term", c.CurrentTerm())
+				n.log.Info("new leader", "leader", cmp.Or(n.LeaderName(), n.gossipedName(leader), leader), "term", c.CurrentTerm())
 			}
 		}
 	}
@@ -82,6 +82,16 @@ func (n *Node) IsLeader() bool {
 func (n *Node) LeaderName() string {
 	m, _ := n.members().find(n.reigns.current().leader)
 	return m.Name
+}
+
+// gossipedName names a node to one that has no membership yet.
+func (n *Node) gossipedName(id string) string {
+	for _, other := range n.gossip.Others() {
+		if other.ID == id {
+			return other.Name
+		}
+	}
+	return ""
 }
 
 // leaderTerm returns the term in which this node leads.

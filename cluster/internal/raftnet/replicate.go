@@ -65,7 +65,7 @@ func (t *Transport) AppendEntries(id raft.ServerID, _ raft.ServerAddress, req *r
 	if heartbeat := req.PrevLogEntry == 0 && len(req.Entries) == 0; heartbeat {
 		return t.send(id, call)
 	}
-	if t.outdatedWhileIdle(id, req) {
+	if !t.Doubts(id) && t.outdatedWhileIdle(id, req) {
 		*resp = raft.AppendEntriesResponse{Term: req.Term, Success: true}
 		return nil
 	}
@@ -80,6 +80,7 @@ func (t *Transport) AppendEntries(id raft.ServerID, _ raft.ServerAddress, req *r
 		if err == nil && resp.Success {
 			sent.at = time.Now()
 			t.setFollower(id, sent)
+			t.noteProof(id)
 		}
 		if err == nil || !notify.Wait(t.ctx, changed, retryEvery) || !t.leads(id, req.Term) {
 			return err

@@ -2,7 +2,7 @@
 // node's Raft address is its id; the network knows where that id is today.
 //
 // It wraps raft.NetworkTransport, and corrects Raft where the transport is the
-// only handle on it: see heartbeat, AppendEntries and InstallSnapshot.
+// only handle on it: see heartbeat, AppendEntries, InstallSnapshot and elections.go.
 package raftnet
 
 import (
@@ -32,6 +32,8 @@ type Config struct {
 	ID      string
 	Network *peer.Network
 	Logger  hclog.Logger
+	// ElectionTimeout is Raft's.
+	ElectionTimeout time.Duration
 	// Fault is non-nil while the node must stay out of Raft.
 	Fault func() error
 	// Leaving is true once the node declines to lead.
@@ -52,11 +54,14 @@ type Transport struct {
 
 	mu        sync.Mutex
 	followers map[raft.ServerID]follower
+	// unproven counts the calls that a peer must confirm before it may be an heir again.
+	unproven map[raft.ServerID]int
 }
 
 // New returns a transport that works until ctx ends. Call Run.
 func New(ctx context.Context, cfg Config) *Transport {
-	t := &Transport{cfg: cfg, ctx: ctx, inbox: make(chan raft.RPC, 1), followers: map[raft.ServerID]follower{}}
+	t := &Transport{cfg: cfg, ctx: ctx, inbox: make(chan raft.RPC, 1),
+		followers: map[raft.ServerID]follower{}, unproven: map[raft.ServerID]int{}}
 	t.NetworkTransport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: streams{t}, Logger: cfg.Logger, MaxPool: pooledConns, MsgpackUseNewTimeFormat: true,
 		MaxRPCsInFlight: 1, // pipelining can wedge after a follower's disk stalls
@@ -70,6 +75,7 @@ func (t *Transport) Run(r *raft.Raft) {
 	for {
 		select {
 		case rpc := <-t.NetworkTransport.Consumer():
+			vouchForCandidate(r, rpc)
 			t.deliver(rpc)
 		case <-t.ctx.Done():
 			t.Close()
@@ -149,11 +155,6 @@ func (t *Transport) RequestVote(id raft.ServerID, _ raft.ServerAddress, req *raf
 // RequestPreVote implements raft.WithPreVote.
 func (t *Transport) RequestPreVote(id raft.ServerID, _ raft.ServerAddress, req *raft.RequestPreVoteRequest, resp *raft.RequestPreVoteResponse) error {
 	return t.send(id, func(to raft.ServerAddress) error { return t.NetworkTransport.RequestPreVote(id, to, req, resp) })
-}
-
-// TimeoutNow implements raft.Transport.
-func (t *Transport) TimeoutNow(id raft.ServerID, _ raft.ServerAddress, req *raft.TimeoutNowRequest, resp *raft.TimeoutNowResponse) error {
-	return t.send(id, func(to raft.ServerAddress) error { return t.NetworkTransport.TimeoutNow(id, to, req, resp) })
 }
 
 // streams is the peer network as a raft.StreamLayer.
