@@ -34,7 +34,7 @@ func snapshotMeta(position fsm.Position) *raft.SnapshotMeta {
 	}
 }
 
-// List tells Raft at its start where the state stands, so nothing is replayed.
+// List tells Raft at its start where the state stands, so only what follows is applied.
 func (m *machine) List() ([]*raft.SnapshotMeta, error) {
 	if position := m.node.store.Position(); position.Index > 0 {
 		return []*raft.SnapshotMeta{snapshotMeta(position)}, nil
