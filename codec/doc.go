@@ -8,7 +8,7 @@
 //
 //	command  1 id | 2 since | 3 kind of op | 4 the op's message
 //	entry    version byte | (length, command)... | CRC-32C
-//	record   value | CRC-32C of table name, key and value
+//	record   value | CRC-32C of table name, key length, key and value
 //
 // A new op, or a field that changes what an op does, may be proposed only once
 // the cluster's format level has risen to that of the release that brought it.

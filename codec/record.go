@@ -70,7 +70,7 @@ type Head struct {
 
 	// Results of commands whose Since is below RecentFloor may have been forgotten.
 	RecentFloor uint64
-	RecentBytes uint64
+	RecentBytes uint64 // the nominal size of those that are kept
 }
 
 func (h *Head) fields(c *coder) {

@@ -111,7 +111,7 @@ func (c *checker) checkRecord(table codec.Table, key, value []byte, nth uint64) 
 		c.decode(value, &token)
 		c.expect(codec.TableTokenHashes, token.Hash[:], key)
 	case codec.TableRecent:
-		c.head.RecentBytes -= uint64(len(key) + len(value))
+		c.head.RecentBytes -= nominalBytes(c.result(value))
 	}
 }
 

@@ -9,7 +9,8 @@ import (
 
 // A link's count for one period takes four bytes, and a record of its own would
 // take forty. So the click tables keep the cells of neighbouring links together
-// in chunks, which also makes a sorted batch dirty few pages.
+// in chunks, which also makes a sorted batch dirty few pages. Folding goes by
+// whole chunks, so their size changes only with the format level.
 const (
 	maxChunkBytes     = 950 // four fit a page; a single cell may be larger
 	cellOverheadBytes = 2

@@ -15,9 +15,13 @@ import (
 // and each batch folds a share of that table into the large ones. The share is a
 // run of neighbouring links, taken at a hand that goes round and round: it
 // touches few pages, however many links there are.
+//
+// These numbers decide what is stored, so they change only with the format level.
 const (
 	// A batch folds as large a share of the pending rows as its own are of this many, which bounds the table.
 	maxPendingRows = 48 * link.MaxClickBatchRows
+	// A batch of fewer rows folds as much as one of this many.
+	leastBatchWeight = 250
 	// A link with so many rows in one batch is worth its own pages, and would bloat its pending cell.
 	directRows = 16
 	// A batch with a row for one link in so many is a run of neighbours already.
@@ -141,7 +145,7 @@ func (c *clickTables) addPending(rows []link.ClickRow) {
 // the hand on, and appends them to rows. Small batches too keep the hand moving,
 // or the cell of a link that is in each of them would grow long.
 func (c *clickTables) takePending(rows []link.ClickRow, batchRows int) []link.ClickRow {
-	weight := uint64(max(batchRows, link.UsualClickBatchRows))
+	weight := uint64(max(batchRows, leastBatchWeight))
 	leave := c.state.Pending * (maxPendingRows - weight) / maxPendingRows
 	for c.state.Pending > leave && c.err == nil {
 		bound := c.load(codec.TableClickPending, nil, c.state.Hand)

@@ -141,8 +141,25 @@ func (s *Store) resume() (*txn, error) {
 	}
 	db.AllocSize = int(min(max(tx.Size()/64, minGrowthBytes), maxGrowthBytes))
 	t := &txn{tx: tx, head: last.head, domains: last.domains}
-	_ = t.run(func(t *txn) { t.applyEntries(s.staging.entries) }) // an error sticks to t
+	_ = t.run(func(t *txn) { // an error sticks to t
+		s.adoptFailedCommit(t)
+		t.applyEntries(s.staging.entries)
+	})
 	return t, nil
+}
+
+// adoptFailedCommit is for a commit whose last sync failed: that is an error, and
+// yet the file shows the commit. Going on with the old counters would give a new
+// link the row of another. Only the position stays behind, so that the entries are
+// applied again, as duplicates that repeat their results, and synced again.
+func (s *Store) adoptFailedCommit(t *txn) {
+	known := t.head.Position
+	if stored := t.loadHead(); t.err == nil && stored.Position.Index != known.Index {
+		t.head = stored
+		t.head.Position = known
+		t.reloadDomains()
+		s.hot.clear()
+	}
 }
 
 // suspend undoes the open transaction, so that the file can be closed. The entries stay staged.

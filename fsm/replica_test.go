@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/linkraft/linkraft/codec"
+	"github.com/linkraft/linkraft/internal/link"
 )
 
 func randomOp(random *rand.Rand) codec.Op {
@@ -52,5 +54,63 @@ func TestReplicasAgreeHoweverTheLogIsCut(t *testing.T) {
 		if steady.hash() != restarting.hash() || steady.LinkCount() < 50 {
 			t.Errorf("seed %d: %d links and %d, or other content", seed, steady.LinkCount(), restarting.LinkCount())
 		}
+	}
+}
+
+// A replica that catches up takes in one transaction what others took in several,
+// and meets there the pages that it has just emptied.
+func TestEmptiedPagesDoNotSplitReplicas(t *testing.T) {
+	change := codec.HostChange{Origin: by("tom"), Host: "h1.example"}
+	disable, enable := &codec.DisableHost{HostChange: change}, &codec.EnableHost{HostChange: change}
+	var block, unblock []codec.Op
+	for n := range 300 {
+		host := fmt.Sprint(n, ".example")
+		block = append(block, &codec.PutBlock{Origin: by("tom"), Host: host})
+		unblock = append(unblock, &codec.DeleteBlock{Origin: by("tom"), Host: host})
+	}
+	for name, c := range map[string]struct {
+		before codec.Op
+		log    [][]codec.Op
+	}{
+		"a host is disabled":   {enable, [][]codec.Op{{disable}, {disable}}},
+		"a host is enabled":    {disable, [][]codec.Op{{disable}, {enable}, {enable}}},
+		"a table is left bare": {enable, [][]codec.Op{unblock, {creates(5000, 5001)}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			steady, catchingUp := newFixture(t), newFixture(t)
+			for _, f := range []*fixture{steady, catchingUp} {
+				f.load(3 * 1500)
+				f.do(append(block, c.before)...)
+			}
+			var log []Entry
+			for _, ops := range c.log {
+				log = append(log, entryAt(steady.Position().Index+1, ops...))
+				steady.do(ops...)
+			}
+			_, err := catchingUp.Apply(log)
+			must(t, err)
+			if steady.hash() != catchingUp.hash() {
+				t.Error("the replicas differ")
+			}
+		})
+	}
+}
+
+// During an upgrade replicas may word a refusal differently. They must still
+// forget results alike, or one would execute a command that is stale to another.
+func TestWordingDoesNotDecideWhichResultsAreForgotten(t *testing.T) {
+	var heads []codec.Head
+	for _, detail := range []string{"no", strings.Repeat("no, ", 50)} {
+		f, refusal := newFixture(t), &link.Refusal{Reason: link.ReasonField, Detail: detail}
+		must(t, f.update(func(t *txn) {
+			for since := range uint64(100) {
+				t.remember(codec.Command{Since: since}, codec.Result{Refusal: refusal, Outcomes: []codec.Outcome{{Refusal: refusal}}})
+			}
+			t.forgetResults(1000)
+		}))
+		heads = append(heads, f.state.Load().head)
+	}
+	if !reflect.DeepEqual(heads[0], heads[1]) || heads[0].RecentFloor == 0 {
+		t.Errorf("one replica has %+v, the other %+v", heads[0], heads[1])
 	}
 }

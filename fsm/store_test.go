@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	bolt "go.etcd.io/bbolt"
+
 	"github.com/linkraft/linkraft/codec"
 	"github.com/linkraft/linkraft/internal/link"
 )
@@ -102,6 +104,40 @@ func TestAnEntryThatCannotBeAppliedChangesNothing(t *testing.T) {
 		_, err := f.Apply([]Entry{entryAt(1, creates(0, 1), domain), c.entry})
 		if !errors.Is(err, c.want) || f.Position().Index != 0 || f.hash() != before || f.Domain("brand") != nil {
 			t.Errorf("%s: %v, at %+v", name, err, f.Position())
+		}
+	}
+}
+
+// A commit whose last sync fails is an error, and yet the file shows it from then on.
+func TestACommitThatFailedAndTookEffectIsRepeatedSafely(t *testing.T) {
+	f, sound := newFixture(t), newFixture(t)
+	log := []Entry{
+		entryAt(1, creates(0, 1)),
+		entryAt(2, creates(1, 2), &codec.DisableLink{Origin: by("ann"), Code: nthCode(0)},
+			&codec.PutDomain{Origin: by("ann"), Domain: link.Domain{Name: "brand", Policy: link.PolicyOpen}}),
+		entryAt(3, creates(2, 3)),
+	}
+	want, err := sound.Apply(log)
+	must(t, err)
+	_, err = f.Apply(log[:1])
+	must(t, err)
+	f.Resolve(nil, "", nthCode(0)) // into memory
+	must(t, f.file.db.Update(func(tx *bolt.Tx) error {
+		last := f.state.Load()
+		return (&txn{tx: tx, head: last.head, domains: last.domains}).run(func(t *txn) {
+			t.applyEntry(log[1])
+			t.putRecord(codec.TableHead, []byte(codec.HeadKey), &t.head)
+		})
+	}))
+
+	got, err := f.Apply(log)
+	must(t, err)
+	if !reflect.DeepEqual(got[1:], want[1:]) || f.hash() != sound.hash() || f.Domain("brand") == nil {
+		t.Errorf("the results are %+v, and the state differs: %t", got, f.hash() != sound.hash())
+	}
+	for n := range 3 {
+		if target, _, err := f.Resolve(nil, "", nthCode(n)); err != nil || string(target.Destination) != nthDestination(n) || target.Disabled != (n == 0) {
+			t.Errorf("link %d leads to %s, disabled: %t: %v", n, target.Destination, target.Disabled, err)
 		}
 	}
 }

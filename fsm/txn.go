@@ -145,12 +145,28 @@ func (t *txn) get(table codec.Table, key []byte) []byte {
 	return nil
 }
 
-// stepBack moves to the record before the one that Seek found, if it found one.
-func stepBack(cursor *bolt.Cursor, found []byte) (key, record []byte) {
-	if found == nil {
+// stepBack moves from the cursor's key, nil if it is past the end, to the record before.
+//
+// Pages that this transaction has emptied stay in the tree until it commits.
+// bbolt's Prev takes such a page for the start of the table, and its Last never
+// returns if all are empty. What a command finds must not depend on which others
+// share its transaction, since that differs between replicas.
+func stepBack(cursor *bolt.Cursor, from []byte) (key, record []byte) {
+	if from != nil {
+		if key, record = cursor.Prev(); key != nil {
+			return key, record
+		}
+	}
+	if first, _ := cursor.Bucket().Cursor().First(); first == nil || bytes.Equal(first, from) {
+		return nil, nil
+	}
+	if from == nil {
 		return cursor.Last()
 	}
-	return cursor.Prev()
+	for key == nil {
+		key, record = cursor.Prev()
+	}
+	return key, record
 }
 
 func (t *txn) getRecord(table codec.Table, key []byte, into codec.Record) bool {
@@ -234,7 +250,10 @@ func (t *txn) descend(table codec.Table, prefix, below []byte) records {
 			cursor := b.Cursor()
 			found, _ := cursor.Seek(append(bytes.Clone(prefix), below...))
 			key, record := stepBack(cursor, found)
-			t.walk(table, prefix, key, record, cursor.Prev, yield)
+			t.walk(table, prefix, key, record, func() ([]byte, []byte) {
+				key, record = stepBack(cursor, key)
+				return key, record
+			}, yield)
 		}
 	}
 }
