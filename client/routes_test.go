@@ -123,7 +123,7 @@ func useLinks(t *testing.T, c *client.Client, domain string) {
 	same(t, must(c.Link(ctx, code))(t).DisabledReason, "again")
 
 	asked := client.NewLink{Destination: "HTTPS://Example.org", Title: "Found", Tags: []string{"v"}, ExpiresAt: tomorrow}
-	same(t, must(c.Check(ctx, asked))(t).Destination, "https://example.org/")
+	same(t, must(c.CheckCreate(ctx, asked))(t).Destination, "https://example.org/")
 	created := must(c.Create(ctx, asked))(t)
 	same(t, created.ExpiresAt, tomorrow)
 	same(t, must(c.Resolve(ctx, created.Code))(t), created.Destination)

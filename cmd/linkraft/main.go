@@ -25,12 +25,6 @@ import (
 // version is set at build time with -ldflags "-X main.version=...".
 var version = "dev"
 
-// Exit statuses. An error may choose another by implementing kong.ExitCoder.
-const (
-	exitFailure = 1
-	exitUsage   = 2
-)
-
 type cli struct {
 	Version kong.VersionFlag `help:"Print the version and exit."`
 

@@ -75,23 +75,3 @@ func (cmd *tokenRevokeCmd) Run(ctx context.Context, std *streams, group *tokenCm
 	}
 	return group.printDone(std, map[string]string{"revoked": cmd.ID}, "Token %s is revoked.", cmd.ID)
 }
-
-type whoamiCmd struct{ remote }
-
-func (*whoamiCmd) Help() string {
-	return `Example:
-
-	linkraft whoami --token-file newsletter.token`
-}
-
-func (cmd *whoamiCmd) Run(ctx context.Context, std *streams) error {
-	c, err := cmd.connect()
-	if err != nil {
-		return err
-	}
-	me, err := c.Me(ctx)
-	if err != nil {
-		return err
-	}
-	return cmd.printDone(std, me, "%s (%s)", me.Subject, strings.Join(me.Roles, ", "))
-}

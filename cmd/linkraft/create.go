@@ -1,0 +1,41 @@
+package main
+
+import (
+	"context"
+
+	"github.com/linkraft/linkraft/client"
+)
+
+type createCmd struct {
+	inDomain
+	Destination    string   `arg:"" name:"url" help:"Where the link leads."`
+	Alias          string   `help:"The code to use instead of a random one."`
+	Expires        string   `placeholder:"WHEN" help:"A span like 12h or 7d, a last day like 2030-06-30 (UTC), or an RFC 3339 time."`
+	Title          string   `help:"A title, to find the link by."`
+	Tag            []string `help:"A tag; repeat it, or separate with commas."`
+	IdempotencyKey string   `placeholder:"KEY" help:"With the same key, running the command again prints the same link."`
+}
+
+func (*createCmd) Help() string {
+	return `Examples:
+
+	linkraft create https://example.org/a/long/address
+	linkraft create https://example.org/sale --alias spring-sale --expires 7d --tag print`
+}
+
+func (cmd *createCmd) Run(ctx context.Context, std *streams) error {
+	expiresAt, err := parseExpiry(cmd.Expires)
+	if err != nil {
+		return err
+	}
+	c, err := cmd.connect()
+	if err != nil {
+		return err
+	}
+	created, err := c.Create(ctx, client.NewLink{Destination: cmd.Destination, Alias: cmd.Alias, ExpiresAt: expiresAt,
+		Title: cmd.Title, Tags: cmd.Tag, IdempotencyKey: cmd.IdempotencyKey})
+	if err != nil {
+		return err
+	}
+	return cmd.printDone(std, created.Link, "%s", created.ShortURL)
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/linkraft/linkraft/client"
+)
+
+type hostCmd struct {
+	remote
+	Domain  string         `placeholder:"NAME" help:"Only in this domain, not in all."`
+	Disable hostDisableCmd `cmd:"" help:"Disable every link to exactly this host."`
+	Enable  hostEnableCmd  `cmd:"" help:"Undo that, and what the blocklist did."`
+}
+
+func (*hostCmd) Help() string {
+	return `Example:
+
+	linkraft host disable shop.example --reason "the name has a new owner"`
+}
+
+type hostDisableCmd struct {
+	Host   string `arg:"" help:"The destinations' host."`
+	Reason string `help:"Why."`
+}
+
+func (cmd *hostDisableCmd) Run(ctx context.Context, std *streams, group *hostCmd) error {
+	return group.sweep(std, "disabled", func(c *client.Client) (int, error) {
+		return c.InDomain(group.Domain).DisableHost(ctx, cmd.Host, cmd.Reason)
+	})
+}
+
+type hostEnableCmd struct {
+	Host       string `arg:"" help:"The destinations' host."`
+	Subdomains bool   `help:"Its subdomains too, as a blocklist or feed entry covers them."`
+	Reason     string `help:"Why."`
+}
+
+func (cmd *hostEnableCmd) Run(ctx context.Context, std *streams, group *hostCmd) error {
+	return group.sweep(std, "enabled", func(c *client.Client) (int, error) {
+		if cmd.Subdomains {
+			return c.InDomain(group.Domain).EnableHostAndSubdomains(ctx, cmd.Host, cmd.Reason)
+		}
+		return c.InDomain(group.Domain).EnableHost(ctx, cmd.Host, cmd.Reason)
+	})
+}
+
+// sweep runs a change to many links, and reports how far it got.
+func (r *remote) sweep(std *streams, done string, change func(*client.Client) (int, error)) error {
+	c, err := r.connect()
+	if err != nil {
+		return err
+	}
+	count, err := change(c)
+	if err != nil && count > 0 {
+		return fmt.Errorf("stopped with %s %s; run it again for the rest: %w", counted(count, "link"), done, err)
+	} else if err != nil {
+		return err
+	}
+	return r.printDone(std, map[string]int{done: count}, "%s %s.", counted(count, "link"), done)
+}
