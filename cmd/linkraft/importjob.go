@@ -98,7 +98,7 @@ func (j *importJob) send(ctx context.Context, rows []linkfile.Row) error {
 	for _, row := range rows {
 		var result client.ImportResult
 		if row.Err != nil {
-			result = client.ImportResult{Outcome: client.OutcomeRefused, Reason: "unreadable", Detail: row.Err.Error()}
+			result = client.ImportResult{Outcome: client.OutcomeRefused, Reason: row.Reason(), Detail: row.Err.Error()}
 		} else {
 			result, results = results[0], results[1:]
 		}

@@ -138,7 +138,7 @@ func (r *importReport) add(row linkfile.Row, result client.ImportResult) error {
 
 func (r *importReport) refuse(row linkfile.Row, result client.ImportResult) error {
 	r.Refused++
-	r.Refusals = appendListed(r.Refusals, rowReport{row.Line, row.Record.Code, result.Reason, result.Detail})
+	r.Refusals = appendListed(r.Refusals, rowReport{Line: row.Line, Code: row.Record.Code, Reason: result.Reason, Detail: result.Detail})
 	why := result.Detail
 	if row.Err == nil {
 		why += " (" + result.Reason + ")"

@@ -53,6 +53,17 @@ type Row struct {
 	cells  []string
 }
 
+// unsupported marks the error of a row that was understood, and is more than a plain redirect.
+type unsupported struct{ error }
+
+// Reason names the kind of the row's error, for programs.
+func (r Row) Reason() string {
+	if _, ok := errors.AsType[unsupported](r.Err); ok {
+		return "unsupported"
+	}
+	return "unreadable"
+}
+
 // Size is about the number of bytes of text in the row.
 func (r Row) Size() (size int) {
 	for _, cell := range r.cells {
@@ -141,7 +152,7 @@ func Open(r io.ReaderAt, size int64, options Options) (*File, error) {
 func (f *File) survey() error {
 	domains := map[string]bool{}
 	var evidence dateEvidence
-	var shortBytes, longBytes int
+	var shortBytes, longBytes, statusCodes int
 	for raw, err := range f.source.rows() {
 		if err != nil {
 			return err
@@ -156,6 +167,9 @@ func (f *File) survey() error {
 				return fmt.Errorf("line %d: %w", row.Line, row.Err)
 			}
 			f.Count++
+			if slices.Contains(redirectStatuses, row.Record.Code) {
+				statusCodes++
+			}
 			if row.Record.Domain != "" {
 				domains[row.Record.Domain] = true
 			}
@@ -167,6 +181,9 @@ func (f *File) survey() error {
 	if f.layout.vague && shortBytes > longBytes {
 		return fmt.Errorf("either of the columns %q and %q could hold the destinations: say which with --column destination=NAME",
 			f.layout.name(shortLink), f.layout.name(destination))
+	}
+	if f.layout.doubtful && statusCodes*2 > f.Count {
+		return fmt.Errorf("the column %q seems to hold the status of each redirect: name the one with the codes with --column code=NAME", f.layout.name(code))
 	}
 	f.Domains = slices.Sorted(maps.Keys(domains))
 	return f.layout.dates.settle(evidence)

@@ -58,7 +58,7 @@ func looksLikeJSONLines(sample string) bool {
 func openJSON(t *text, sample string, chosen map[string]string) (*jsonFile, error) {
 	f := &jsonFile{text: t, chosen: chosen, oneLine: looksLikeJSONLines(sample), index: map[string]int{}}
 	count := 0
-	total, err := f.walk(func(link object, _ error) bool {
+	page, err := f.walk(func(link object, _ error) bool {
 		count++
 		for _, member := range link.members {
 			if _, seen := f.index[member.name]; !seen && (len(f.names) < maxColumns/2 || len(f.names) < maxColumns && known(member.name, chosen)) {
@@ -71,8 +71,11 @@ func openJSON(t *text, sample string, chosen map[string]string) (*jsonFile, erro
 	if count == 0 {
 		f.names = []string{"code", "destination"}
 	}
-	if total > count {
-		f.notes = append(f.notes, fmt.Sprintf("the file holds %d links but speaks of %d: it may be one page of a longer list", count, total))
+	switch {
+	case page.total > count:
+		f.notes = append(f.notes, fmt.Sprintf("the file holds %d links but speaks of %d: it may be one page of a longer list", count, page.total))
+	case page.hasNext:
+		f.notes = append(f.notes, "the file points at a next page, so it may lack some links")
 	}
 	return f, err
 }
@@ -131,34 +134,50 @@ type walker struct {
 	jsonScanner
 	chosen map[string]string
 	found  func(object, error) bool
-	total  int // the number of links that a wrapper claims
+	page   paging
+}
+
+// paging is what the wrappers of a file say of the whole list.
+type paging struct {
+	total   int  // the most links that any claims
+	hasNext bool // the last points at another page
+}
+
+func (p *paging) read(wrapper object) {
+	p.hasNext = false
+	for _, m := range wrapper.members {
+		if n, err := strconv.Atoi(m.value); err == nil && endsIn(m.name, totalNames) {
+			p.total = max(p.total, n)
+		}
+		p.hasNext = p.hasNext || endsIn(m.name, nextNames) && m.value != "" && m.value != "false"
+	}
 }
 
 // walk calls found for each link, or broken line of JSON Lines, until it returns false.
-func (f *jsonFile) walk(found func(object, error) bool) (total int, err error) {
+func (f *jsonFile) walk(found func(object, error) bool) (paging, error) {
 	w := walker{jsonScanner: jsonScanner{cursor: newCursor(f.text.open()), oneLine: f.oneLine}, chosen: f.chosen, found: found}
 	for w.space() != endOfText {
 		if err := w.refuseCutOff(); err != nil {
-			return 0, err
+			return paging{}, err
 		}
 		line := w.line
 		switch err := w.outermost(); {
 		case w.err != nil || errors.Is(err, errStopped):
-			return 0, cmp.Or(w.err, err)
+			return paging{}, cmp.Or(w.err, err)
 		case err != nil && !w.oneLine:
-			return 0, fmt.Errorf("line %d: %w", w.line, err)
+			return paging{}, fmt.Errorf("line %d: %w", w.line, err)
 		case err != nil:
 			w.depth = 0
 			w.skipLine()
 			if !found(object{line: line}, err) {
-				return 0, errStopped
+				return paging{}, errStopped
 			}
 		}
 		if w.space() == ',' {
 			w.next()
 		}
 	}
-	return w.total, w.err
+	return w.page, w.err
 }
 
 func (w *walker) emit(link object) error {
@@ -178,17 +197,21 @@ func (w *walker) outermost() error {
 		if err != nil {
 			return err
 		}
-		if !o.hasLinks || w.isLink(o, false) {
-			return w.emit(o)
+		switch {
+		case o.hasLinks && !w.isLink(o, false):
+			w.page.read(o)
+			return nil
+		case !w.has(o, destination) && isPreamble(o):
+			return nil
 		}
-		for _, m := range o.members {
-			if n, err := strconv.Atoi(m.value); err == nil && isTotal(m.name) {
-				w.total = max(w.total, n)
-			}
-		}
-		return nil
+		return w.emit(o)
 	}
 	return w.unexpected("an object")
+}
+
+// isPreamble recognises the objects that phpMyAdmin puts before a table.
+func isPreamble(o object) bool {
+	return slices.Contains(o.members, member{"type", "header"}) || slices.Contains(o.members, member{"type", "database"})
 }
 
 func (w *walker) has(o object, m meaning) bool {
@@ -246,7 +269,11 @@ func (w *walker) nested(parent *object, key string, mayWrap, listed bool) error 
 		return w.emit(child) // to be reported: it lacks its destination
 	}
 	for _, m := range child.members {
-		if err := parent.add(key+"."+m.name, m.value); err != nil {
+		name := key + "." + m.name
+		if len(child.members) == 1 && strings.HasPrefix(m.name, "$") {
+			name = key // MongoDB wraps a value in its type: {"$date": …}
+		}
+		if err := parent.add(name, m.value); err != nil {
 			return err
 		}
 	}

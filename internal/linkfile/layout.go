@@ -16,9 +16,10 @@ type layout struct {
 	unnamed []int // columns that could hide the codes, if they hold anything
 	dates   dateReader
 
-	exact   bool // our own export: every cell means just what it says
-	guarded bool // we wrote the table, so a leading ' only keeps a cell from being a formula
-	vague   bool // only weak names tell the short links from the destinations
+	exact    bool // our own export: every cell means just what it says
+	guarded  bool // we wrote the table, so a leading ' only keeps a cell from being a formula
+	vague    bool // only weak names tell the short links from the destinations
+	doubtful bool // "code" could mean the HTTP status, as in a web server's list of redirects
 }
 
 func newLayout(names []string, chosen map[string]string) (*layout, error) {
@@ -37,6 +38,7 @@ func newLayout(names []string, chosen map[string]string) (*layout, error) {
 	}
 	l.takeWeak(settled)
 	l.exact = !slices.ContainsFunc(exportColumns, func(name string) bool { return !slices.Contains(l.folded, fold(name)) })
+	l.doubtful = !l.exact && !settled[code] && fold(l.name(code)) == "code" && len(names) > 2
 	if len(l.at[destination]) == 0 {
 		return nil, fmt.Errorf("none of %s is known to hold destinations: say which does with --column destination=NAME", quoteAll(names))
 	}

@@ -27,6 +27,7 @@ const (
 	status
 	disabled
 	enabled
+	expired
 	disabledAt
 	disabledBy
 	disabledReason
@@ -47,7 +48,7 @@ var vocabulary = [meanings]struct {
 }{
 	destination: {"destination",
 		words("destination destinationurl desturl dest longurl longlink long originalurl originallink target targeturl targetlink destinationlink redirecturl redirectto redirectsto ziel zielurl"),
-		words("original to url fullurl redirect link href uri website address location")},
+		words("original to url fullurl redirect link href uri website address location lien enlace")},
 	code: {"code",
 		words("code shortcode slug slashtag keyword alias path backhalf customslug customalias shortid shortkey shortname shortpath urlcode urlkey linkcode kürzel"),
 		words("short address key hash ending handle shortcut")},
@@ -69,11 +70,12 @@ var vocabulary = [meanings]struct {
 		words("createdat created createdon datecreated createddate creationdate creationtime createdtime createtime dateadded erstellt erstelltam"),
 		words("timestamp date added datum")},
 	expiresAt: {"expiresAt",
-		words("expiresat expires expireson expire expireat expirein expiredat expiry expirydate expirytime expiryat expiresdate expiretime expireon dateexpires expirationat expiration expirationdate expirationtime expiredate validuntil metavaliduntil validto ablauf ablaufdatum gültigbis"),
+		words("expiresat expires expireson expire expireat expirein expiredat expiry expirydate expirytime expiryat expiresdate expiretime expireon dateexpires expirationat expiration expirationdate expirationtime expiredate validuntil metavaliduntil validto validtill validthrough expiresutc expiresatutc ablauf ablaufdatum gültigbis datedexpiration caducidad"),
 		words("enddate endsat until")},
 	status:         {"status", words("status linkstatus"), nil},
 	disabled:       {"disabled", words("disabled isdisabled banned isbanned blocked deleted isdeleted inactive suspended paused"), nil},
 	enabled:        {"enabled", words("enabled isenabled active isactive"), nil},
+	expired:        {"expired", words("expired isexpired"), nil},
 	disabledAt:     {"disabledAt", words("disabledat deletedat bannedat"), nil},
 	disabledBy:     {"disabledBy", words("disabledby"), nil},
 	disabledReason: {"disabledReason", words("disabledreason"), nil},
@@ -90,6 +92,10 @@ var (
 	listNames = words("links data items results result records rows list urls shorturls shortlinks bitlinks redirects entries")
 	// totalNames end the JSON keys by which a page tells the length of the whole list.
 	totalNames = words("total totalitems totallinks totalcount")
+	// nextNames end the JSON keys by which a page points at the next.
+	nextNames = words("next cursor nextcursor nextpage nextpagetoken")
+	// redirectStatuses are no codes, if a column is full of them.
+	redirectStatuses = words("301 302 303 307 308")
 	// sumNames begin the row in which a spreadsheet adds up its columns.
 	sumNames = words("total totals grandtotal sum summe gesamt")
 )
@@ -135,6 +141,7 @@ func known(name string, chosen map[string]string) bool {
 
 func isListName(key string) bool { return slices.Contains(listNames, fold(key)) }
 
-func isTotal(name string) bool {
-	return slices.Contains(totalNames, fold(name[strings.LastIndexByte(name, '.')+1:]))
+// endsIn says whether the last key of a name like "pagination.total" is one of the names.
+func endsIn(name string, names []string) bool {
+	return slices.Contains(names, fold(name[strings.LastIndexByte(name, '.')+1:]))
 }

@@ -145,25 +145,26 @@ func (r *rowReader) refuseWhatCannotBeKept(target string) {
 	for _, i := range r.at[password] {
 		cell := r.value(r.cells, i, password)
 		if set, err := parseBool(cell); cell != "" && (set || err != nil) {
-			r.fail(errors.New("the link has a password, and would be open to all here"))
+			r.fail(unsupported{errors.New("the link has a password, and would be open to all here")})
 		}
 	}
 	if parsed(r, clickLimit, parseCount) > 0 {
-		r.fail(errors.New("the link has a limit on its clicks, and would have none here"))
+		r.fail(unsupported{errors.New("the link has a limit on its clicks, and would have none here")})
 	}
 	if parsed(r, startsAt, r.dates.start).After(time.Now()) {
-		r.fail(errors.New("the link is not valid yet, and would be at once here"))
+		r.fail(unsupported{errors.New("the link is not valid yet, and would be at once here")})
 	}
 	// golink calls its destinations Long, and expands Go templates in them.
 	if !r.exact && strings.Contains(target, "{{") && (fold(r.name(destination)) == "long" || strings.Contains(target, "{{.")) {
-		r.fail(errors.New("the destination is a template, and only fixed destinations are supported"))
+		r.fail(unsupported{errors.New("the destination is a template, and only fixed destinations are supported")})
 	}
 }
 
 func (r *rowReader) readDisabled(record *Record) {
 	record.DisabledAt = parsed(r, disabledAt, r.dates.start)
 	state := parsed(r, status, parseStatus)
-	record.Disabled = !record.DisabledAt.IsZero() || state == stateOff || state == stateExpired && record.ExpiresAt.IsZero()
+	over := state == stateExpired || parsed(r, expired, parseBool)
+	record.Disabled = !record.DisabledAt.IsZero() || state == stateOff || over && record.ExpiresAt.IsZero()
 	for _, m := range []meaning{disabled, enabled} {
 		for _, i := range r.at[m] {
 			cell := r.value(r.cells, i, m)
@@ -209,7 +210,7 @@ func (r *rowReader) places() []place {
 		places = append(places, main)
 	}
 	for _, i := range r.at[customLink] {
-		for _, cell := range splitList(r.value(r.cells, i, customLink)) {
+		for _, cell := range splitLinks(r.value(r.cells, i, customLink)) {
 			custom := r.place(customLink, cell)
 			if custom.domain = cmp.Or(custom.domain, main.domain); !slices.Contains(places, custom) {
 				places = append(places, custom)

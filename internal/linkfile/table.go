@@ -2,12 +2,15 @@ package linkfile
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"net/netip"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 )
 
@@ -81,9 +84,12 @@ func headerScore(cells []string, chosen map[string]string) (score int) {
 	return score
 }
 
-// namesByContent names the columns of a table without a header. Only two kinds
-// leave no doubt: URLs alone, and URLs beside codes.
+// namesByContent names the columns of a table without a header. Only three kinds
+// leave no doubt: URLs alone, URLs beside codes, and the table of YOURLS.
 func namesByContent(rows [][]string) []string {
+	if len(rows) > 0 && isYOURLS(rows[0]) {
+		return words("keyword url title timestamp ip clicks")
+	}
 	if len(rows) == 0 || width(rows[0]) > 2 {
 		return nil
 	}
@@ -112,6 +118,17 @@ func namesByContent(rows [][]string) []string {
 	return nil
 }
 
+// isYOURLS recognises a row of its one table, which phpMyAdmin and MySQL may write without the names.
+func isYOURLS(cells []string) bool {
+	if len(cells) != 6 || !isURL(cells[1]) || isURL(cells[0]) {
+		return false
+	}
+	_, noTime := time.Parse(time.DateTime, cells[3])
+	_, noAddress := netip.ParseAddr(cells[4])
+	_, noCount := parseCount(cells[5])
+	return cmp.Or(noTime, noAddress, noCount) == nil
+}
+
 func isURL(s string) bool {
 	scheme, _, found := strings.Cut(strings.TrimSpace(s), "://")
 	return found && (strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https"))
@@ -123,6 +140,12 @@ func isSum(cells []string) bool {
 		return false
 	}
 	return slices.Contains(sumNames, fold(cells[0]))
+}
+
+// isRule recognises the lines that Markdown and database shells draw around rows.
+func isRule(cells []string) bool {
+	return !slices.ContainsFunc(cells, func(cell string) bool { return strings.Trim(cell, "-+=: ") != "" }) &&
+		slices.ContainsFunc(cells, func(cell string) bool { return len(cell) >= len("---") })
 }
 
 func (t *table) describe() (format string, names, notes []string) {
@@ -151,7 +174,7 @@ func (t *table) rows() iter.Seq2[rawRow, error] {
 			if t.header && (n <= t.above || len(t.names) > 1 && slices.Equal(row.cells, t.names)) {
 				continue // the header comes again where files were joined
 			}
-			if isSum(row.cells) {
+			if isSum(row.cells) || isRule(row.cells) {
 				continue
 			}
 			short := len(row.cells) < len(t.names)

@@ -1,12 +1,10 @@
 package linkfile
 
 import (
-	"encoding/json"
 	"errors"
 	"math"
 	"net/url"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -71,30 +69,6 @@ func hostOf(s string) string {
 		s = s[:end]
 	}
 	return strings.TrimSuffix(strings.ToLower(s), ".")
-}
-
-// listSeparators are tried in order: Shlink joins with the first, Dub with the second.
-const listSeparators = "|,;\n"
-
-// splitList reads a JSON array, or values with a separator between them.
-func splitList(cell string) (values []string) {
-	if cell == "" || strings.HasPrefix(cell, "[") && json.Unmarshal([]byte(cell), &values) == nil {
-		return slices.DeleteFunc(values, func(value string) bool { return value == "" })
-	}
-	parts := []string{cell}
-	for _, separator := range listSeparators {
-		if strings.ContainsRune(cell, separator) {
-			parts = strings.Split(cell, string(separator))
-			break
-		}
-	}
-	values = nil
-	for _, part := range parts {
-		if part = strings.TrimSpace(part); part != "" {
-			values = append(values, part)
-		}
-	}
-	return values
 }
 
 var (
