@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
+	"strings"
 
 	"github.com/linkraft/linkraft/client"
 )
@@ -12,7 +14,7 @@ type createCmd struct {
 	Alias          string   `help:"The code to use instead of a random one."`
 	Expires        string   `placeholder:"WHEN" help:"A span like 12h or 7d, a last day like 2030-06-30 (UTC), or an RFC 3339 time."`
 	Title          string   `help:"A title, to find the link by."`
-	Tag            []string `help:"A tag; repeat it, or separate with commas."`
+	Tag            []string `aliases:"tags" help:"A tag; repeat it, or separate with commas."`
 	IdempotencyKey string   `placeholder:"KEY" help:"With the same key, running the command again prints the same link."`
 }
 
@@ -32,10 +34,28 @@ func (cmd *createCmd) Run(ctx context.Context, std *streams) error {
 	if err != nil {
 		return err
 	}
-	created, err := c.Create(ctx, client.NewLink{Destination: cmd.Destination, Alias: cmd.Alias, ExpiresAt: expiresAt,
+	created, err := cmd.create(ctx, c, client.NewLink{Destination: cmd.Destination, Alias: cmd.Alias, ExpiresAt: expiresAt,
 		Title: cmd.Title, Tags: cmd.Tag, IdempotencyKey: cmd.IdempotencyKey})
 	if err != nil {
 		return err
 	}
 	return cmd.printDone(std, created.Link, "%s", created.ShortURL)
+}
+
+// create keeps the promise of --idempotency-key when --expires is a span, which
+// ends later at each run: it asks again with the expiry of the key's first link.
+func (cmd *createCmd) create(ctx context.Context, c *client.Client, wanted client.NewLink) (client.Created, error) {
+	created, err := c.Create(ctx, wanted)
+	conflict, refused := errors.AsType[*client.Error](err)
+	if _, _, isSpan := parseSpan(strings.TrimSpace(cmd.Expires)); !isSpan || !refused || conflict.Code == "" {
+		return created, err
+	}
+	first, err := c.Link(ctx, conflict.Code)
+	if errors.Is(err, client.ErrNotFound) || err == nil && first.ExpiresAt.IsZero() {
+		return created, conflict
+	} else if err != nil {
+		return created, err
+	}
+	wanted.ExpiresAt = first.ExpiresAt
+	return c.Create(ctx, wanted)
 }

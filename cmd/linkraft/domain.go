@@ -36,13 +36,13 @@ func (domainListCmd) Run(ctx context.Context, std *streams, group *domainCmd) er
 }
 
 type domainSetCmd struct {
-	Name           string  `arg:"" help:"The host name of its short URLs, or default."`
-	Policy         *string `enum:"open,allowlist" placeholder:"POLICY" help:"open, as a new domain is, or allowlist."`
-	BaseURL        *string `placeholder:"URL" help:"What its short URLs begin with."`
-	Hosts          *string `placeholder:"HOST,..." help:"Further host names that visitors reach it by."`
-	HomeURL        *string `placeholder:"URL" help:"Where / leads."`
-	ProtectedWords *string `placeholder:"WORD,..." help:"Words that only a reviewer may use in an alias."`
-	CDNSeconds     *int    `placeholder:"N" help:"How long a CDN may keep a redirect, at most 60."`
+	Name           string    `arg:"" help:"The host name of its short URLs, or default."`
+	Policy         *string   `enum:"open,allowlist" placeholder:"POLICY" help:"open, as a new domain is, or allowlist."`
+	BaseURL        *string   `placeholder:"URL" help:"What its short URLs begin with."`
+	Hosts          commaList `placeholder:"HOST,..." help:"Further host names that visitors reach it by."`
+	HomeURL        *string   `placeholder:"URL" help:"Where / leads."`
+	ProtectedWords commaList `placeholder:"WORD,..." help:"Words that only a reviewer may use in an alias."`
+	CDNSeconds     *int      `placeholder:"N" help:"How long a CDN may keep a redirect, at most 60."`
 }
 
 func (cmd *domainSetCmd) Run(ctx context.Context, std *streams, group *domainCmd) error {
@@ -60,9 +60,9 @@ func (cmd *domainSetCmd) Run(ctx context.Context, std *streams, group *domainCmd
 	}
 	overwrite(&domain.Policy, cmd.Policy)
 	overwrite(&domain.BaseURL, cmd.BaseURL)
-	overwrite(&domain.Hosts, commaList(cmd.Hosts))
+	overwrite(&domain.Hosts, cmd.Hosts.values)
 	overwrite(&domain.HomeURL, cmd.HomeURL)
-	overwrite(&domain.ProtectedWords, commaList(cmd.ProtectedWords))
+	overwrite(&domain.ProtectedWords, cmd.ProtectedWords.values)
 	overwrite(&domain.CDNSeconds, cmd.CDNSeconds)
 	if domain, err = c.PutDomain(ctx, domain); err != nil {
 		return err
@@ -80,20 +80,6 @@ func overwrite[T any](setting, flag *T) {
 	if flag != nil {
 		*setting = *flag
 	}
-}
-
-// commaList splits the value of a flag, if it was given. An empty value is an empty list.
-func commaList(flag *string) *[]string {
-	if flag == nil {
-		return nil
-	}
-	values := []string{}
-	for value := range strings.SplitSeq(*flag, ",") {
-		if value = strings.TrimSpace(value); value != "" {
-			values = append(values, value)
-		}
-	}
-	return &values
 }
 
 type domainRemoveCmd struct {

@@ -86,6 +86,9 @@ func (cmd *importCmd) openInput(ctx context.Context, std *streams) (*os.File, os
 			return file, info, nil
 		}
 		defer file.Close()
+		if err == nil && info.IsDir() {
+			return nil, nil, usageError("%s is a directory: name a file in it", cmd.File)
+		}
 		stream = file
 	} else if isTerminal(stream) {
 		return nil, nil, usageError("name a file to import, or pipe one in")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 
@@ -39,7 +40,7 @@ func (l *oneLink) find(ctx context.Context) (*client.Client, string, error) {
 			}
 		}
 	}
-	return nil, "", fmt.Errorf("a link with the short URL %s is %w", l.Code, client.ErrNotFound)
+	return nil, "", &client.Error{Status: http.StatusNotFound, Reason: "not-found", Detail: "no link has the short URL " + l.Code}
 }
 
 func (l *oneLink) printLink(std *streams, link client.Link) error {
@@ -83,10 +84,10 @@ func (cmd *showCmd) Run(ctx context.Context, std *streams) error {
 
 type editCmd struct {
 	oneLink
-	Expires *string `placeholder:"WHEN" help:"As for create, or never."`
-	Title   *string `help:"The new title; empty removes it."`
-	Tags    *string `placeholder:"TAG,..." help:"The tags that replace the old ones."`
-	Owner   *string `placeholder:"SUBJECT" help:"The new owner; needs the role trust."`
+	Expires *string   `placeholder:"WHEN" help:"As for create, or never."`
+	Title   *string   `help:"The new title; empty removes it."`
+	Tags    commaList `placeholder:"TAG,..." help:"The tags that replace the old ones."`
+	Owner   *string   `placeholder:"SUBJECT" help:"The new owner; needs the role trust."`
 }
 
 func (*editCmd) Help() string {
@@ -98,7 +99,7 @@ Example:
 }
 
 func (cmd *editCmd) Run(ctx context.Context, std *streams) error {
-	change := client.LinkChange{Title: cmd.Title, Tags: commaList(cmd.Tags), Owner: cmd.Owner}
+	change := client.LinkChange{Title: cmd.Title, Tags: cmd.Tags.values, Owner: cmd.Owner}
 	if cmd.Expires != nil {
 		at, err := parseExpiry(*cmd.Expires)
 		if err != nil {

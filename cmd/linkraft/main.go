@@ -13,6 +13,8 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -21,9 +23,6 @@ import (
 	"github.com/linkraft/linkraft/cluster"
 	"github.com/linkraft/linkraft/internal/blocklist"
 )
-
-// version is set at build time with -ldflags "-X main.version=...".
-var version = "dev"
 
 type cli struct {
 	Version kong.VersionFlag `help:"Print the version and exit."`
@@ -69,6 +68,9 @@ type streams struct {
 }
 
 func main() {
+	if info, ok := debug.ReadBuildInfo(); ok && version == unknownVersion {
+		version = buildVersion(info)
+	}
 	dropEmptyVariables()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
@@ -108,12 +110,20 @@ func newParser(std *streams) *kong.Kong {
 	)
 }
 
+// wordsAsFlags understands "linkraft help create" and "linkraft version", and nothing at all as a call for help.
+func wordsAsFlags(args []string) []string {
+	switch {
+	case len(args) == 0:
+		return []string{"--help"}
+	case args[0] == "help" || args[0] == "version":
+		return slices.Concat(args[1:], []string{"--" + args[0]})
+	}
+	return args
+}
+
 // run executes one command line and returns the exit status.
 func run(ctx context.Context, args []string, std *streams) int {
-	if len(args) == 0 {
-		args = []string{"--help"}
-	}
-	command, err := newParser(std).Parse(hoistRemoteFlags(args))
+	command, err := newParser(std).Parse(wordsAsFlags(hoistRemoteFlags(args)))
 	if err != nil {
 		fmt.Fprintf(std.err, "linkraft: %v (see --help)\n", err)
 		return exitUsage
@@ -122,7 +132,7 @@ func run(ctx context.Context, args []string, std *streams) int {
 	if err = command.Run(std); err == nil {
 		return 0
 	}
-	err = explain(err)
+	err = explain(explainAddress(ctx, command, err))
 	fmt.Fprintf(std.err, "linkraft: %v\n", err)
 	var coder kong.ExitCoder
 	if errors.As(err, &coder) {

@@ -1,12 +1,16 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/linkraft/linkraft/client"
 	"github.com/linkraft/linkraft/internal/auth"
@@ -72,4 +76,31 @@ func hoistRemoteFlags(args []string) []string {
 		}
 	}
 	return args
+}
+
+// explainAddress blames --url for a 404 or 405 from something that has no API,
+// such as a node's public listener, which takes every path for a code.
+func explainAddress(ctx context.Context, command *kong.Context, err error) error {
+	if !isNoSuchRoute(err) {
+		return err
+	}
+	for node := command.Selected(); node != nil; node = node.Parent {
+		if r, ok := node.Target.Addr().Interface().(interface{ lacksAPI(context.Context) bool }); ok && r.lacksAPI(ctx) {
+			return usageError("there is no API at that address; give --url or LINKRAFT_URL a node's --http-addr, not its --redirect-addr")
+		}
+	}
+	return err
+}
+
+func isNoSuchRoute(err error) bool {
+	refusal, ok := errors.AsType[*client.Error](err)
+	return ok && (refusal.Status == http.StatusNotFound || refusal.Status == http.StatusMethodNotAllowed)
+}
+
+func (r *remote) lacksAPI(ctx context.Context) bool {
+	c, err := r.connect()
+	if err == nil {
+		_, err = c.Me(ctx)
+	}
+	return isNoSuchRoute(err)
 }

@@ -34,6 +34,7 @@ func TestScripts(t *testing.T) {
 			env.Values["cluster"] = c
 			env.Setenv("LINKRAFT_URL", c.URLs())
 			env.Setenv("LINKRAFT_TOKEN", c.AdminToken)
+			env.Setenv("PUBLIC", c.Nodes[0].RedirectURL())
 			env.Setenv("DOWN", down)
 			env.Setenv("SAMPLES", samples)
 			env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))

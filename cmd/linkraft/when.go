@@ -46,6 +46,10 @@ func parseWhen(flag, text string, direction int, zone *time.Location, parseTime 
 	if text = strings.TrimSpace(text); text == "" {
 		return time.Time{}, nil
 	}
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		// A file's reader would take 86400 for a spreadsheet's day number, in the year 2136.
+		return time.Time{}, usageError("%s: %s has no unit: write a span like 90m, 12h or 7d, or a day like 2030-06-30", flag, text)
+	}
 	if days, rest, ok := parseSpan(text); ok {
 		return time.Now().UTC().AddDate(0, 0, direction*days).Add(time.Duration(direction) * rest), nil
 	}
