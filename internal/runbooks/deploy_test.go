@@ -201,3 +201,19 @@ func TestTheStatefulSetsCommandLine(t *testing.T) {
 	l.WaitReady(l.Nodes...)
 	l.outlivesANode()
 }
+
+func TestTheManualsServeThePublicOnOnePort(t *testing.T) {
+	command := regexp.MustCompile(`linkraft serve --node-name(?:.*\\\n)*.*`)
+	for _, page := range []string{"configuration.md", "operations.md"} {
+		text, err := os.ReadFile("../../docs/" + page)
+		lines := command.FindAll(text, -1)
+		if len(lines) == 0 {
+			t.Errorf("%s starts no node: %v", page, err)
+		}
+		for _, line := range lines {
+			if !regexp.MustCompile(`--redirect-addr \S+:8081 `).Match(line) {
+				t.Errorf("%s lacks the public port of the deployment files in:\n%s", page, line)
+			}
+		}
+	}
+}
