@@ -9,6 +9,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -52,6 +53,13 @@ func (p *published) matching(keyID string) []crypto.PublicKey {
 	return keys
 }
 
+func (p *published) signed(token *jose.JSONWebSignature) bool {
+	return slices.ContainsFunc(p.keys, func(key jose.JSONWebKey) bool {
+		_, err := token.Verify(key.Key)
+		return err == nil
+	})
+}
+
 // keyCache stands in for go-oidc's RemoteKeySet, which calls the provider for
 // every bad token, never forgets a withdrawn key unless it does, and cannot
 // tell a provider that is down from a forged signature.
@@ -71,9 +79,14 @@ func newKeyCache(issuer string, logger *slog.Logger) *keyCache {
 	return &keyCache{issuer: issuer, logger: logger, now: time.Now, budget: rate.NewLimiter(rate.Every(fetchEvery), fetchBurst)}
 }
 
-// find returns the keys with the given id, or all for a token that names none.
-func (c *keyCache) find(ctx context.Context, keyID string) ([]crypto.PublicKey, error) {
+// find returns the keys with the id that a token names, or all if it names none.
+func (c *keyCache) find(ctx context.Context, token *jose.JSONWebSignature) ([]crypto.PublicKey, error) {
+	keyID := token.Signatures[0].Header.KeyID
 	known, err := c.current(ctx, func(p *published) bool { return len(p.matching(keyID)) > 0 })
+	// Without an id, only a signature that fails can tell of a new key.
+	if tried := known; err == nil && keyID == "" && !tried.signed(token) {
+		known, err = c.current(ctx, func(p *published) bool { return p != nil && p != tried })
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -17,9 +17,9 @@ import (
 	"github.com/go-jose/go-jose/v4"
 )
 
-// OIDCPrefix starts the subject of every caller that a provider vouches for, so
+// oidcPrefix starts the subject of every caller that a provider vouches for, so
 // that no provider can speak for "admin" or for another local subject.
-const OIDCPrefix = "oidc:"
+const oidcPrefix = "oidc:"
 
 const (
 	maxAccessTokenBytes = 32 << 10
@@ -56,7 +56,7 @@ type OIDCConfig struct {
 
 // Identity is what a valid access token says of its bearer.
 type Identity struct {
-	Subject   string // with OIDCPrefix
+	Subject   string // "oidc:" and the provider's own
 	Roles     []string
 	ExpiresAt time.Time
 }
@@ -90,11 +90,11 @@ func NewOIDC(config OIDCConfig) (*OIDC, error) {
 
 // Verify checks a token's issuer, signature, audience and lifetime.
 func (o *OIDC) Verify(ctx context.Context, token string) (Identity, error) {
-	keyID, err := o.keyID(token)
+	signed, err := o.parse(token)
 	if err != nil {
 		return Identity{}, err
 	}
-	keys, err := o.keys.find(ctx, keyID)
+	keys, err := o.keys.find(ctx, signed)
 	if err != nil {
 		return Identity{}, err
 	}
@@ -109,26 +109,25 @@ func (o *OIDC) Verify(ctx context.Context, token string) (Identity, error) {
 	if err := verified.Claims(&claims); err != nil {
 		return Identity{}, errors.New("the access token's claims cannot be read")
 	}
-	return Identity{Subject: OIDCPrefix + verified.Subject, Roles: o.roles(claims), ExpiresAt: verified.Expiry}, nil
+	return Identity{Subject: oidcPrefix + verified.Subject, Roles: o.roles(claims), ExpiresAt: verified.Expiry}, nil
 }
 
-// keyID names the key that a token claims to be signed with. It refuses first
-// what no key could make valid, so that such tokens cost the provider nothing.
-func (o *OIDC) keyID(token string) (string, error) {
+// parse refuses what no key could make valid, so that such tokens cost the provider nothing.
+func (o *OIDC) parse(token string) (*jose.JSONWebSignature, error) {
 	if len(token) > maxAccessTokenBytes {
-		return "", fmt.Errorf("the token is over %d KiB", maxAccessTokenBytes>>10)
+		return nil, fmt.Errorf("the token is over %d KiB", maxAccessTokenBytes>>10)
 	}
 	signed, err := jose.ParseSignedCompact(token, signatureAlgorithms)
 	if err != nil {
-		return "", errors.New("the token is neither a known API token nor a JWT signed with a public-key algorithm")
+		return nil, errors.New("the token is neither a known API token nor a JWT signed with a public-key algorithm")
 	}
 	var claims struct {
 		Issuer string `json:"iss"`
 	}
 	if json.Unmarshal(signed.UnsafePayloadWithoutVerification(), &claims) != nil || claims.Issuer != o.config.Issuer {
-		return "", fmt.Errorf("the access token is not from the issuer %s", o.config.Issuer)
+		return nil, fmt.Errorf("the access token is not from the issuer %s", o.config.Issuer)
 	}
-	return signed.Signatures[0].Header.KeyID, nil
+	return signed, nil
 }
 
 func (o *OIDC) roles(claims map[string]any) []string {

@@ -134,6 +134,28 @@ func TestKeysRotate(t *testing.T) {
 	s.expect(t, "withdrawn key, though no token has named its successor", second, "refused")
 }
 
+func TestKeysRotateUnderTokensThatNameNone(t *testing.T) {
+	s := newSignIn(t, "roles")
+	claims := map[string]any{"iss": s.Issuer, "aud": oidctest.Audience, "sub": "ann", "exp": time.Now().Add(time.Hour).Unix()}
+	first := s.SignUnnamed(t, claims)
+	s.expect(t, "first key", first, "accepted")
+	s.RotateKey(t)
+	second := s.SignUnnamed(t, claims)
+	s.expect(t, "new key, at once", second, "accepted")
+	for range 20 {
+		s.expect(t, "withdrawn key", first, "refused")
+	}
+	if got, most := s.Requests(), 2*fetchBurst; got > most {
+		t.Errorf("the provider got %d requests, want at most %d", got, most)
+	}
+
+	s.SetDown(true)
+	s.RotateKey(t)
+	s.clock = s.clock.Add(fetchEvery)
+	s.expect(t, "down, key not cached", s.SignUnnamed(t, claims), "unchecked")
+	s.expect(t, "down, key cached", second, "accepted")
+}
+
 func TestATokenThatCannotBeCheckedIsNeverAccepted(t *testing.T) {
 	s := newSignIn(t, "roles")
 	token := s.token(t, nil)

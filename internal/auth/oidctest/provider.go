@@ -124,7 +124,17 @@ func (p *Provider) AccessToken(t testing.TB, user string) string {
 // Sign signs any claims with the current key, for tokens that no sign-in yields.
 func (p *Provider) Sign(t testing.TB, claims map[string]any) string {
 	t.Helper()
-	current := p.backend.currentKey()
+	return sign(t, p.backend.currentKey(), claims)
+}
+
+// SignUnnamed is Sign without the key's id, which a provider with one key may leave out.
+func (p *Provider) SignUnnamed(t testing.TB, claims map[string]any) string {
+	t.Helper()
+	return sign(t, key{material: p.backend.currentKey().material}, claims)
+}
+
+func sign(t testing.TB, current key, claims map[string]any) string {
+	t.Helper()
 	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.ES256, Key: jose.JSONWebKey{Key: current.material, KeyID: current.id}}, nil)
 	if err != nil {
 		t.Fatal(err)
