@@ -199,20 +199,25 @@ func (s *Service) previewFresh(ctx context.Context, c *Caller, op codec.Op) (cod
 	return verdict(s.store.Preview(op))
 }
 
-// created describes a new link from its request, so that the answer need not wait for the local file.
+// created describes a new link from its request, so that the answer need not wait
+// for the local file. A replay shows the link as it is now, unless it has passed
+// to another owner and out of the caller's sight: then it repeats the first answer.
 func (s *Service) created(origin codec.Origin, asked codec.NewLink, outcome codec.Outcome) Created {
 	if outcome.Refusal != nil {
 		return Created{Err: AsError(outcome.Refusal)}
 	}
+	made := link.Link{
+		Domain: cmp.Or(asked.Domain, link.DefaultDomain), Code: outcome.Code, Destination: asked.Destination.URL,
+		Owner: origin.Caller.Subject, Title: asked.Title, Tags: asked.Tags, CreatedAt: origin.At, ExpiresAt: asked.ExpiresAt,
+	}
 	if outcome.Existed {
-		first, err := s.localLink(asked.Domain, outcome.Code)
+		stored, err := s.localLink(asked.Domain, outcome.Code)
 		if err != nil {
 			return Created{Err: AsError(err)}
 		}
-		return Created{Link: s.present(first), Replayed: true}
+		if made.CreatedAt = stored.CreatedAt; origin.Caller.MaySee(stored.Owner) {
+			made = stored
+		}
 	}
-	return Created{Link: s.present(link.Link{
-		Domain: cmp.Or(asked.Domain, link.DefaultDomain), Code: outcome.Code, Destination: asked.Destination.URL,
-		Owner: origin.Caller.Subject, Title: asked.Title, Tags: asked.Tags, CreatedAt: origin.At, ExpiresAt: asked.ExpiresAt,
-	})}
+	return Created{Link: s.present(made), Replayed: outcome.Existed}
 }

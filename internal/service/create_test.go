@@ -1,6 +1,7 @@
 package service
 
 import (
+	"context"
 	"reflect"
 	"strings"
 	"testing"
@@ -46,6 +47,19 @@ func TestAReplayOutlastsEveryRuleAndWritesNothing(t *testing.T) {
 	expect(t, link.ReasonBlocked, errorOf(follower.Create(ctx, admin, request))) // a key belongs to its owner
 	if after := leader.store.Position().Index; after != before {
 		t.Errorf("a replay and two refusals took the log from %d to %d", before, after)
+	}
+}
+
+func TestAReplayTellsAFormerOwnerNothingNew(t *testing.T) {
+	_, n := sharedLab(t).roles(t)
+	ctx, admin, ann, request := t.Context(), n.admin(t), n.user(t), to("https://example.org")
+	first := n.mustCreate(t, ann, request)
+	must(t, errorOf(n.Update(ctx, admin, "", first.Code, Patch{Owner: new("bob"), Title: new("Bob's plans"), Tags: &[]string{"private"}})))
+	must(t, n.Disable(ctx, admin, "", first.Code, "for Bob's eyes"))
+	for name, repeat := range map[string]func(context.Context, *Caller, CreateRequest) (Created, error){"create": n.Create, "dry run": n.DryRun} {
+		if again, err := repeat(ctx, ann, request); err != nil || !again.Replayed || !reflect.DeepEqual(again.Link, first) {
+			t.Errorf("%s: got %+v, %v\nwant %+v", name, again, err, first)
+		}
 	}
 }
 
