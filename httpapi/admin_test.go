@@ -75,6 +75,12 @@ func TestHostsAreDisabledBlockedAndAudited(t *testing.T) {
 	trust.do(audit+"&from="+url.QueryEscape(start.Format(time.RFC3339)), nil).want(200).has("events.0.actor", subject, "events.0.target", host)
 	trust.do(audit+"&from=2099-01-01T00:00:00%2B02:00", nil).want(200).has("events.#", "0")
 	trust.do(audit+"&to=2099-01-01T00:00:00", nil).want(400, "field")
+	at := trust.do(audit+"&action=blocklist.put", nil).text("events.0.at")
+	trust.do(audit+"&action=blocklist.put&at="+at, nil).want(200).has("events.#", "1")
+	for _, other := range []string{"2001-01-01T00:00:00Z", "2099-01-01T00:00:00Z"} {
+		trust.do(audit+"&at="+other, nil).want(200).has("events.#", "0")
+	}
+	trust.do(audit+"&at="+at+"&from="+at, nil).want(400, "field")
 }
 
 func TestARevokedTokenIsRefusedOnEveryNode(t *testing.T) {

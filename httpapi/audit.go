@@ -22,14 +22,15 @@ func auditEventOnWire(e service.AuditEvent) auditEventJSON {
 
 func (a *API) listAudit(c *call) error {
 	limit, limitErr := c.limit()
+	at, atErr := c.time("at")
 	from, fromErr := c.time("from")
 	to, toErr := c.time("to")
-	if err := cmp.Or(limitErr, fromErr, toErr); err != nil {
+	if err := cmp.Or(limitErr, atErr, fromErr, toErr); err != nil {
 		return err
 	}
 	events, next, err := a.service.Audit(c.ctx, c.caller, service.AuditQuery{
 		Actor: c.query.Get("actor"), Action: c.query.Get("action"), Target: c.query.Get("target"),
-		Domain: c.domain(), From: from, To: to, Cursor: c.query.Get("cursor"), Limit: limit,
+		Domain: c.domain(), At: at, From: from, To: to, Cursor: c.query.Get("cursor"), Limit: limit,
 	})
 	if err != nil {
 		return err

@@ -93,6 +93,14 @@ func TestABodyAsPeopleSendItIsAccepted(t *testing.T) {
 	}
 }
 
+func TestAnEmptyStringIsAnAbsentNumber(t *testing.T) {
+	_, admin, _ := innerAPI(t, Config{})
+	admin.do("POST /v1/tokens", object{"subject": unique(), "roles": "", "createLimit": ""}, beyondDescription, "yes").want(201).has("createLimit", "<nil>")
+	for _, limit := range []any{"7", 1.5, 1e30, object{}} {
+		admin.do("POST /v1/tokens", object{"subject": unique(), "createLimit": limit}).want(400, "field")
+	}
+}
+
 // dial opens a connection for requests that Go's client would not send.
 func dial(t testing.TB, url string) net.Conn {
 	t.Helper()
@@ -180,8 +188,16 @@ func TestLargeBodiesShareABudget(t *testing.T) {
 	large := `{"links": []}` + strings.Repeat(" ", maxBodyBytes)
 	admin.do("POST /v1/links/batch", large).want(503, "unavailable")
 	admin.create(to("https://example.com/"))
+	for body, status := range map[string]int{`{"links": []}`: 200, large: 503} {
+		unsized := admin.startPost("/v1/links/batch", "Transfer-Encoding: chunked")
+		fmt.Fprintf(unsized, "%x\r\n%s\r\n0\r\n\r\n", len(body), body)
+		readResponse(t, unsized, "a batch of unstated length").want(status)
+	}
 	uploads[0].Close()
 	testcluster.Eventually(t, func() error { return statusIs(admin.do("POST /v1/links/batch", large), 200) })
+	unsized := admin.startPost("/v1/links/batch", "Transfer-Encoding: chunked")
+	fmt.Fprintf(unsized, "%x\r\n%s\r\n0\r\n\r\n", len(large), large)
+	readResponse(t, unsized, "a large batch of unstated length").want(200)
 }
 
 func statusIs(r response, status int) error {

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -64,11 +65,7 @@ func (c *call) decodeLinks() ([]json.RawMessage, error) {
 
 // decodeBulk is decode with the size and time allowed to a batch or an import.
 func (c *call) decodeBulk(target any) error {
-	size := c.r.ContentLength
-	if size < 0 {
-		size = maxBulkBodyBytes
-	}
-	if size > maxBodyBytes && size <= maxBulkBodyBytes {
+	if size := c.bodySize(); size > maxBodyBytes && size <= maxBulkBodyBytes {
 		if !c.api.bulkBytes.TryAcquire(size) {
 			return newProblem(http.StatusServiceUnavailable, "unavailable", "this node is busy with other large requests; repeat this one")
 		}
@@ -82,6 +79,21 @@ func (c *call) decodeBulk(target any) error {
 		return err
 	}
 	return decodeStrict(body, target)
+}
+
+// bodySize is the most that a bulk body can weigh. Of one that states no length it
+// reads the start, or a few small batches at once would use up the node's budget.
+func (c *call) bodySize() int64 {
+	if c.r.ContentLength >= 0 {
+		return c.r.ContentLength
+	}
+	body := bufio.NewReaderSize(c.r.Body, maxBodyBytes+1)
+	c.r.Body = io.NopCloser(body)
+	// An error comes again when the body is read.
+	if start, err := body.Peek(maxBodyBytes + 1); err != nil {
+		return int64(len(start))
+	}
+	return maxBulkBodyBytes
 }
 
 func (c *call) readBody(limit int64) ([]byte, error) {

@@ -41,9 +41,23 @@ func decodeValue(decoder *json.Decoder, target reflect.Value, name string) error
 			return decodeGroup(decoder, '{', target, name, decodeFields)
 		case reflect.Slice:
 			return decodeGroup(decoder, '[', target, name, decodeItems)
+		case reflect.Int:
+			return decodeNumber(decoder, target, name)
 		}
 	}
-	err := decoder.Decode(target.Addr().Interface())
+	return namingField(name, decoder.Decode(target.Addr().Interface()))
+}
+
+// decodeNumber takes "" for absent, as every other kind of field does.
+func decodeNumber(decoder *json.Decoder, target reflect.Value, name string) error {
+	var text json.RawMessage
+	if err := decoder.Decode(&text); err != nil || string(text) == `""` {
+		return namingField(name, err)
+	}
+	return namingField(name, json.Unmarshal(text, target.Addr().Interface()))
+}
+
+func namingField(name string, err error) error {
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return badField("%s must be %s", name, describe(mismatch.Type))
 	} else if err != nil {

@@ -11,6 +11,7 @@ import (
 // AuditQuery selects events. Empty fields select all.
 type AuditQuery struct {
 	Actor, Action, Target, Domain string
+	At                            time.Time // exactly this millisecond, in place of From and To
 	From, To                      time.Time // From is included, To is not
 	Cursor                        string
 	Limit                         int
@@ -24,6 +25,13 @@ type AuditEvent struct {
 
 // Audit returns a page of events, newest first, and the cursor of the next if there may be one.
 func (s *Service) Audit(ctx context.Context, c *Caller, q AuditQuery) (events []AuditEvent, next string, err error) {
+	if !q.At.IsZero() {
+		if !q.From.IsZero() || !q.To.IsZero() {
+			return nil, "", invalid("at cannot be combined with from or to")
+		}
+		q.From = asStored(q.At)
+		q.To = q.From.Add(time.Millisecond)
+	}
 	limit, err := pageSize(q.Limit)
 	if err != nil {
 		return nil, "", err
