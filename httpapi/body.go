@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/linkraft/linkraft/internal/link"
 	"github.com/linkraft/linkraft/internal/service"
 )
 
@@ -67,7 +68,7 @@ func (c *call) decodeLinks() ([]json.RawMessage, error) {
 func (c *call) decodeBulk(target any) error {
 	if size := c.bodySize(); size > maxBodyBytes && size <= maxBulkBodyBytes {
 		if !c.api.bulkBytes.TryAcquire(size) {
-			return newProblem(http.StatusServiceUnavailable, "unavailable", "this node is busy with other large requests; repeat this one")
+			return newProblem(http.StatusServiceUnavailable, link.ReasonUnavailable, "this node is busy with other large requests; repeat this one")
 		}
 		c.bulkBytes = size
 		control, deadline := http.NewResponseController(c.w), time.Now().Add(bulkReadTimeout)

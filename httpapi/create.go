@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/linkraft/linkraft/internal/link"
 	"github.com/linkraft/linkraft/internal/ratelimit"
 	"github.com/linkraft/linkraft/internal/service"
 )
@@ -28,15 +29,15 @@ func (l newLink) request(c *call, key string) (service.CreateRequest, error) {
 }
 
 // singleCreate prepares the one link of a request, and charges it to limiter.
-func (a *API) singleCreate(c *call, link newLink, limiter *ratelimit.Creates) (service.CreateRequest, error) {
+func (a *API) singleCreate(c *call, asked newLink, limiter *ratelimit.Creates) (service.CreateRequest, error) {
 	// An empty key is an unset variable in a script, whose retries would each make a link.
 	if keys := c.r.Header.Values("Idempotency-Key"); len(keys) > 1 || slices.Contains(keys, "") {
-		return service.CreateRequest{}, newProblem(http.StatusBadRequest, "idempotency-key", "the Idempotency-Key header is empty, or is given twice")
+		return service.CreateRequest{}, newProblem(http.StatusBadRequest, link.ReasonIdempotencyKey, "the Idempotency-Key header is empty, or is given twice")
 	}
 	if _, refusal := a.takeCreates(c, limiter, 1); refusal != nil {
 		return service.CreateRequest{}, refusal
 	}
-	return link.request(c, c.r.Header.Get("Idempotency-Key"))
+	return asked.request(c, c.r.Header.Get("Idempotency-Key"))
 }
 
 // takeCreates grants up to n creates, with the refusal for the rest if there is a rest.
@@ -51,7 +52,7 @@ func (a *API) takeCreates(c *call, limiter *ratelimit.Creates, n int) (granted i
 		return n, nil
 	}
 	a.meters.limitedCreates.Add(n - granted)
-	refusal = newProblem(http.StatusTooManyRequests, "rate-limit", "too many new links from this subject or address; repeat this one in %s s", retrySeconds(wait))
+	refusal = newProblem(http.StatusTooManyRequests, link.ReasonRateLimit, "too many new links from this subject or address; repeat this one in %s s", retrySeconds(wait))
 	refusal.retryAfter = wait
 	return granted, refusal
 }
@@ -65,11 +66,11 @@ func (a *API) createLink(c *call) error {
 	if dryRun {
 		create, limiter = a.service.DryRun, a.dryRuns
 	}
-	var link newLink
-	if err := c.decode(&link); err != nil {
+	var asked newLink
+	if err := c.decode(&asked); err != nil {
 		return err
 	}
-	request, err := a.singleCreate(c, link, limiter)
+	request, err := a.singleCreate(c, asked, limiter)
 	if err != nil {
 		return err
 	}

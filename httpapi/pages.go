@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+
+	"github.com/linkraft/linkraft/internal/link"
 )
 
 const (
@@ -22,14 +24,15 @@ type pages map[int]struct{ html, json []byte }
 func newPages() pages {
 	made := pages{}
 	for _, p := range []struct {
-		status                  int
-		reason, heading, advice string
+		status          int
+		reason          link.Reason
+		heading, advice string
 	}{
-		{http.StatusNotFound, "not-found", "There is no link at this address", "Check it for a typing mistake. Capital letters matter, and 0 and O or 1 and l are easy to mix up."},
-		{http.StatusMethodNotAllowed, "method", "A short link can only be opened", "It cannot take a form or an upload. Open its address in the browser instead."},
+		{http.StatusNotFound, link.ReasonNotFound, "There is no link at this address", "Check it for a typing mistake. Capital letters matter, and 0 and O or 1 and l are easy to mix up."},
+		{http.StatusMethodNotAllowed, link.ReasonMethod, "A short link can only be opened", "It cannot take a form or an upload. Open its address in the browser instead."},
 		{http.StatusGone, "gone", "This link is no longer active", "It has expired or has been switched off. Whoever gave it to you may have a new one."},
-		{http.StatusTooManyRequests, "rate-limit", "Too many requests from your network", "Wait a few seconds, then try again."},
-		{http.StatusServiceUnavailable, "unavailable", "This link cannot be looked up right now", "The trouble is on our side, and the link may well be fine. Try again in a moment."},
+		{http.StatusTooManyRequests, link.ReasonRateLimit, "Too many requests from your network", "Wait a few seconds, then try again."},
+		{http.StatusServiceUnavailable, link.ReasonUnavailable, "This link cannot be looked up right now", "The trouble is on our side, and the link may well be fine. Try again in a moment."},
 	} {
 		page := made[p.status]
 		page.html = []byte(strings.NewReplacer("{heading}", p.heading, "{advice}", p.advice, "{status}", strconv.Itoa(p.status)).Replace(pageLayout))

@@ -1,6 +1,10 @@
 package httpapi
 
-import "net/http"
+import (
+	"net/http"
+
+	"github.com/linkraft/linkraft/internal/link"
+)
 
 type healthJSON struct {
 	Status string `json:"status"`
@@ -20,7 +24,7 @@ func (a *API) probe(path string) answer {
 		health.HasState, health.Ready, health.Reason, health.Detail = false, false, "draining", "this node is shutting down"
 	}
 	if path == "/ready" && !health.Ready || path == "/health" && !health.HasState {
-		unfit := newProblem(http.StatusServiceUnavailable, health.Reason, "%s", health.Detail)
+		unfit := newProblem(http.StatusServiceUnavailable, link.Reason(health.Reason), "%s", health.Detail)
 		return answer{status: unfit.Status, contentType: problemType, body: marshal(unfit)}
 	}
 	body := healthJSON{Status: "degraded", Node: health.Node, Role: health.Role, Leader: health.Leader}

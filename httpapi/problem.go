@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/linkraft/linkraft/internal/link"
 	"github.com/linkraft/linkraft/internal/service"
 )
 
@@ -25,20 +26,20 @@ type problem struct {
 
 func (p *problem) Error() string { return p.Detail }
 
-func newProblem(status int, reason, format string, args ...any) *problem {
-	return &problem{Title: http.StatusText(status), Status: status, Reason: reason, Detail: fmt.Sprintf(format, args...)}
+func newProblem(status int, reason link.Reason, format string, args ...any) *problem {
+	return &problem{Title: http.StatusText(status), Status: status, Reason: string(reason), Detail: fmt.Sprintf(format, args...)}
 }
 
 func badField(format string, args ...any) *problem {
-	return newProblem(http.StatusBadRequest, "field", format, args...)
+	return newProblem(http.StatusBadRequest, link.ReasonField, format, args...)
 }
 
 func badJSON(format string, args ...any) *problem {
-	return newProblem(http.StatusBadRequest, "json", format, args...)
+	return newProblem(http.StatusBadRequest, link.ReasonJSON, format, args...)
 }
 
 func tooLarge(format string, args ...any) *problem {
-	return newProblem(http.StatusRequestEntityTooLarge, "too-large", format, args...)
+	return newProblem(http.StatusRequestEntityTooLarge, link.ReasonTooLarge, format, args...)
 }
 
 // asProblem expresses any error as an answer.
@@ -47,7 +48,7 @@ func asProblem(err error) *problem {
 		return p
 	}
 	refusal := service.AsError(err)
-	p := newProblem(statusOf(refusal.Kind), refusal.Reason, "%s", refusal.Detail)
+	p := newProblem(statusOf(refusal.Kind), link.Reason(refusal.Reason), "%s", refusal.Detail)
 	p.Code = refusal.Code
 	return p
 }

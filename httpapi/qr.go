@@ -6,6 +6,8 @@ import (
 	"net/http"
 
 	"rsc.io/qr"
+
+	"github.com/linkraft/linkraft/internal/link"
 )
 
 const (
@@ -18,13 +20,13 @@ func (a *API) showQR(c *call) error {
 	if format != "" && format != "png" && format != "svg" {
 		return badField("format must be png or svg")
 	}
-	link, err := a.service.Show(c.ctx, c.caller, c.domain(), c.path("code"))
+	shown, err := a.service.Show(c.ctx, c.caller, c.domain(), c.path("code"))
 	if err != nil {
 		return err
 	}
-	code, err := qr.Encode(link.ShortURL, qr.M)
+	code, err := qr.Encode(shown.ShortURL, qr.M)
 	if err != nil {
-		return newProblem(http.StatusUnprocessableEntity, "length", "the short URL is too long for a QR code")
+		return newProblem(http.StatusUnprocessableEntity, link.ReasonLength, "the short URL is too long for a QR code")
 	}
 	side := code.Size + 2*qrQuietZone
 	if format == "svg" {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/gorilla/mux"
+
+	"github.com/linkraft/linkraft/internal/link"
 )
 
 func (a *API) buildRouter() {
@@ -98,9 +100,9 @@ func (a *API) refuseUnrouted(c *call) error {
 		}
 	}
 	if len(allowed) == 0 {
-		return newProblem(http.StatusNotFound, "not-found", "no such route; /openapi.json lists them")
+		return newProblem(http.StatusNotFound, link.ReasonNotFound, "no such route; /openapi.json lists them")
 	}
 	allow := strings.Join(allowed, ", ")
 	c.w.Header().Set("Allow", allow)
-	return newProblem(http.StatusMethodNotAllowed, "method", "this route takes %s", allow)
+	return newProblem(http.StatusMethodNotAllowed, link.ReasonMethod, "this route takes %s", allow)
 }

@@ -32,14 +32,11 @@ type Caller struct {
 	spent    time.Duration // on authentication
 }
 
-func newCaller(subject string, roles []string, expiresAt time.Time) (*Caller, error) {
-	parsed, err := parseRoles(roles)
-	if err != nil {
-		return nil, err
+func newCaller(identity link.Caller, expiresAt time.Time) *Caller {
+	return &Caller{
+		Subject: identity.Subject, Roles: roleNames(identity.Roles), TokenID: identity.TokenID, ExpiresAt: expiresAt,
+		Unlimited: identity.Has(link.RoleAdmin), identity: identity,
 	}
-	c := &Caller{Subject: subject, Roles: roleNames(parsed), ExpiresAt: expiresAt, identity: link.Caller{Subject: subject, Roles: parsed}}
-	c.Unlimited = c.identity.Has(link.RoleAdmin)
-	return c, nil
 }
 
 // bound gives a use case what is left of the request's time. The time that the
@@ -63,7 +60,7 @@ func (s *Service) Authenticate(ctx context.Context, bearer string) (c *Caller, e
 	case bearer == "":
 		return nil, unauthenticated("send a token in the header Authorization: Bearer TOKEN")
 	case s.admins.Contains(hash):
-		c, err = newCaller(adminSubject, []string{string(link.RoleAdmin)}, time.Time{})
+		c = newCaller(link.Caller{Subject: adminSubject, Roles: []link.Role{link.RoleUser, link.RoleAdmin}}, time.Time{})
 	case auth.IsAPIToken(bearer):
 		c, err = s.tokenCaller(ctx, hash)
 	case s.oidc != nil:
@@ -95,11 +92,8 @@ func (s *Service) tokenCaller(ctx context.Context, hash auth.Hash) (*Caller, err
 	case token.Expired(time.Now()):
 		return nil, unauthenticated("the token expired at %s", token.ExpiresAt.Format(time.RFC3339))
 	}
-	c, err := newCaller(token.Subject, roleNames(token.Roles), token.ExpiresAt)
-	if err != nil {
-		return nil, err
-	}
-	c.TokenID, c.identity.TokenID, c.hash, c.CreateLimit = token.ID, token.ID, hash, createLimitOf(token)
+	c := newCaller(token.Caller(), token.ExpiresAt)
+	c.hash, c.CreateLimit = hash, createLimitOf(token)
 	return c, nil
 }
 
@@ -111,7 +105,11 @@ func (s *Service) oidcCaller(ctx context.Context, bearer string) (*Caller, error
 	case err != nil:
 		return nil, unauthenticated("%v", err)
 	}
-	return newCaller(identity.Subject, identity.Roles, identity.ExpiresAt.UTC())
+	roles, err := parseRoles(identity.Roles)
+	if err != nil {
+		return nil, err
+	}
+	return newCaller(link.Caller{Subject: identity.Subject, Roles: roles}, identity.ExpiresAt.UTC()), nil
 }
 
 // fresh brings the local file up to date, and refuses a caller whose token has
