@@ -40,6 +40,7 @@ func useCases(ctx context.Context, s *Service, c *Caller) map[string]func() erro
 		"Feeds":           func() error { return errorOf(s.Feeds(ctx, c)) },
 		"ApproveFeed":     func() error { return errorOf(s.ApproveFeed(ctx, c, "1")) },
 		"Domains":         func() error { return errorOf(s.Domains(ctx, c)) },
+		"DomainChoices":   func() error { return errorOf(s.DomainChoices(ctx, c)) },
 		"PutDomain":       func() error { return errorOf(s.PutDomain(ctx, c, Domain{Name: host, Policy: "open"})) },
 		"DeleteDomain":    func() error { return s.DeleteDomain(ctx, c, host) },
 		"Tokens":          func() error { return errorOf(s.Tokens(ctx, c)) },
@@ -82,7 +83,7 @@ func TestEveryUseCaseRefusesARevokedToken(t *testing.T) {
 
 func TestAPlainUserMayOnlyWorkOnLinks(t *testing.T) {
 	_, n := sharedLab(t).roles(t)
-	allowed := []string{"Me", "Create", "DryRun", "CreateBatch", "Show", "List", "Update", "Disable", "Enable", "Stats"}
+	allowed := []string{"Me", "Create", "DryRun", "CreateBatch", "Show", "List", "Update", "Disable", "Enable", "Stats", "DomainChoices"}
 	for name, try := range useCases(t.Context(), n.Service, n.user(t)) {
 		if err := AsError(try()); (err != nil && err.Kind == Forbidden) == slices.Contains(allowed, name) {
 			t.Errorf("%s: %v", name, err)
