@@ -155,6 +155,15 @@ func TestAClientThatWritesAllBeforeItReadsGetsItsRefusal(t *testing.T) {
 	}
 }
 
+func TestABatchWithoutItsLastChunkIsRefused(t *testing.T) {
+	_, admin, _ := innerAPI(t, Config{})
+	const body = `{"links": []}`
+	conn := admin.startPost("/v1/links/batch", "Transfer-Encoding: chunked")
+	fmt.Fprintf(conn, "%x\r\n%s\r\n", len(body), body)
+	conn.(*net.TCPConn).CloseWrite()
+	readResponse(t, conn, "a batch that breaks off").want(400, "json")
+}
+
 func TestSlowClientsAreCutOff(t *testing.T) {
 	_, patient, _ := innerAPI(t, Config{})
 	_, hasty, visitor := innerAPI(t, Config{readTimeout: 500 * time.Millisecond})
