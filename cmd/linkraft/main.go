@@ -13,6 +13,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -94,7 +95,7 @@ func newParser(std *streams) *kong.Kong {
 		kong.Description("A URL shortener that keeps redirecting when machines fail. Try: linkraft demo"),
 		kong.Writers(std.out, std.err),
 		kong.Vars{
-			"version":         "linkraft " + version,
+			"version":         fmt.Sprintf("linkraft %s (%s, %s/%s)", version, runtime.Version(), runtime.GOOS, runtime.GOARCH),
 			"electionTimeout": cluster.DefaultElectionTimeout.String(),
 			"feedInterval":    blocklist.DefaultInterval.String(),
 			"snapshotEvery":   fmt.Sprint(cluster.DefaultSnapshotEvery),
