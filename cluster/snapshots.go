@@ -81,10 +81,15 @@ func (o *outgoing) Close() error {
 	return o.PipeReader.Close()
 }
 
-// suspectDamage reads the whole state file after a peer has turned it down. If
-// it is damaged the store says so, and the node stops rather than send it again.
+// suspectDamage verifies the records and indexes after a peer has turned the file
+// down. If they are damaged, the node stops rather than send it again.
 func (n *Node) suspectDamage() {
-	if _, _, err := n.store.Hash(); isDamage(err) {
+	snapshot, err := n.store.Snapshot()
+	if err == nil {
+		defer snapshot.Close()
+		err = snapshot.Verify()
+	}
+	if isDamage(err) {
 		n.fail(err)
 	}
 }
@@ -151,6 +156,7 @@ func (m *machine) Restore(io.ReadCloser) error {
 			if isTooNew(err) {
 				n.fail(err)
 			}
+			n.log.Warn("refused a snapshot", "index", meta.Index, "cause", err)
 			return err
 		}
 		n.metrics.snapshotsInstalled.Inc()

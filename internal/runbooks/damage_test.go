@@ -10,7 +10,10 @@ import (
 	"strings"
 	"testing"
 
+	bolt "go.etcd.io/bbolt"
+
 	"github.com/linkraft/linkraft/client"
+	"github.com/linkraft/linkraft/codec"
 	"github.com/linkraft/linkraft/internal/testcluster"
 )
 
@@ -113,6 +116,25 @@ func TestDamageReachesNoVisitorPeerOrBackup(t *testing.T) {
 		if bytes.Contains(read(t, filepath.Join(joiner.DataDir, "state.db")), []byte("/wrong")) {
 			t.Error("the joiner took the damaged file")
 		}
+	})
+	t.Run("peer, of an index", func(t *testing.T) {
+		t.Parallel()
+		s, n := damaged(t)
+		rot(t, n, "/wrong", "/right")
+		s.Stop(n)
+		db, err := bolt.Open(filepath.Join(n.DataDir, "state.db"), 0o600, nil)
+		must(t, err)
+		codes, key := []byte(codec.TableCodes), codec.ScopedKey(0, "poster")
+		must(t, errors.Join(
+			// This makes the file too large to be checked at the start.
+			db.Update(func(tx *bolt.Tx) error { return tx.Bucket(codes).Put(key, make([]byte, 17<<20)) }),
+			db.Update(func(tx *bolt.Tx) error { return tx.Bucket(codes).Delete(key) }),
+			db.Close()))
+		s.Start(n)
+		joiner := s.Add()
+		s.Launch(joiner)
+		s.exitsSaying(n, cure)
+		s.logs(joiner, "refused a snapshot.*does not agree")
 	})
 	t.Run("backup", func(t *testing.T) {
 		t.Parallel()
