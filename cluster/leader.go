@@ -86,6 +86,9 @@ func (n *Node) LeaderName() string {
 
 // gossipedName names a node to one that has no membership yet.
 func (n *Node) gossipedName(id string) string {
+	if id == n.id {
+		return n.Name()
+	}
 	for _, other := range n.gossip.Others() {
 		if other.ID == id {
 			return other.Name

@@ -91,6 +91,7 @@ func (a *API) Serve(listeners Listeners) *Servers {
 func (s *Servers) Failed() <-chan error { return s.failed }
 
 // Shutdown stops accepting and waits for the requests under way, until ctx ends.
+// It fails only if that cut some off.
 func (s *Servers) Shutdown(ctx context.Context) error {
 	var redirectErr error
 	s.running.Go(func() { redirectErr = s.redirect.ShutdownWithContext(ctx) })
@@ -100,7 +101,10 @@ func (s *Servers) Shutdown(ctx context.Context) error {
 		socket.Close() // fasthttp knows nothing of one that it has not yet begun to serve
 	}
 	s.running.Wait()
-	return errors.Join(err, redirectErr)
+	if errors.Is(errors.Join(err, redirectErr), ctx.Err()) {
+		return ctx.Err()
+	}
+	return nil // any other error says that a socket was closed twice
 }
 
 // refuseUnreadable answers what never reached the redirect listener's handler.

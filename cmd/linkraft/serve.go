@@ -69,7 +69,7 @@ func (c *serveCmd) Run(ctx context.Context, std *streams) (err error) {
 	finishing, cancel := context.WithTimeout(context.Background(), grace)
 	defer cancel()
 	if servers.Shutdown(finishing) != nil && err == nil {
-		s.log.Warn("cut off requests that were still running", "after", grace)
+		s.log.Warn("cut off requests that were still running", "after", grace.String())
 	}
 	return err
 }
