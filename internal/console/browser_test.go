@@ -30,6 +30,8 @@ var browser struct {
 	ctx   context.Context
 	err   error
 	close func()
+
+	clipboard sync.Mutex // all tabs share one
 }
 
 func TestMain(m *testing.M) {
@@ -194,9 +196,32 @@ func (b *tab) refuses(label, words string) {
 func (b *tab) click(names ...string) {
 	b.t.Helper()
 	for _, name := range names {
-		at := await[[2]float64](b, "probe.spot(%s)", name)
-		b.do(chromedp.MouseClickXY(at[0], at[1]))
+		testcluster.Eventually(b.t, func() error {
+			at := await[[2]float64](b, "probe.spot(%s)", name)
+			b.do(chromedp.MouseClickXY(at[0], at[1]))
+			if await[string](b, "probe.outcome()") == "missed" {
+				return fmt.Errorf("%q moves away from the pointer", name)
+			}
+			return nil
+		})
 	}
+}
+
+// copies presses a button, which must say that it has put want on the clipboard, and have done so.
+func (b *tab) copies(name, want string) {
+	b.t.Helper()
+	browser.clipboard.Lock()
+	defer browser.clipboard.Unlock()
+	b.allow("Browser.setPermission", object{"permission": object{"name": "clipboard-read"}, "setting": "granted"})
+	b.click(name)
+	b.announces("Copied.")
+	b.until("await navigator.clipboard.readText() === %s", want)
+}
+
+// announces waits for a toast with these words, which may have gone again.
+func (b *tab) announces(words string) {
+	b.t.Helper()
+	b.until("probe.announced(%s)", words)
 }
 
 // confirm presses a dialog's button, and waits for the dialog to go.

@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"os"
@@ -29,6 +30,7 @@ func TestAUsersWork(t *testing.T) {
 	t.Run("creates a link", s.createsALink)
 	t.Run("is refused beside the field", s.isRefusedBesideTheField)
 	t.Run("makes one link however often it tries", s.makesOneLink)
+	t.Run("is quicker than the server", s.isQuickerThanTheServer)
 	t.Run("finds and changes links", s.findsAndChangesLinks)
 	t.Run("reads clicks", s.readsClicks)
 	t.Run("needs no mouse", s.needsNoMouse)
@@ -62,10 +64,7 @@ func (s *site) createsALink(t *testing.T) {
 		t.Errorf("made %+v", got)
 	}
 
-	b.allow("Browser.setPermission", object{"permission": object{"name": "clipboard-read"}, "setting": "granted"})
-	b.click("Copy link")
-	b.sees("Copied.")
-	b.until("await navigator.clipboard.readText() === %s", got.ShortURL)
+	b.copies("Copy link", got.ShortURL)
 
 	downloads := t.TempDir()
 	b.allow("Browser.setDownloadBehavior", object{"behavior": "allow", "downloadPath": downloads})
@@ -162,6 +161,29 @@ func (s *site) makesOneLink(t *testing.T) {
 	b.click("Shorten")
 	b.sees("did go through")
 	wantLinks(3)
+}
+
+// isQuickerThanTheServer has the choice of domains arrive while a preview is on its way.
+func (s *site) isQuickerThanTheServer(t *testing.T) {
+	asked, markAsked := context.WithCancel(t.Context())
+	defer markAsked()
+	answered, answer := context.WithCancel(t.Context())
+	defer answer()
+	b := openConsole(t, s.behindProxy(t, func(r *http.Response) error {
+		switch address := r.Request.URL; {
+		case address.Query().Has("dryRun"):
+			markAsked()
+			<-answered.Done()
+		case address.Path == "/v1/me/domains", address.Path == "/v1/links":
+			<-asked.Done()
+		}
+		return nil
+	}), s.token(t, "quick"))
+	b.sees("Loading…")
+	b.fill("Destination", "https://example.com/early")
+	b.until(`document.querySelector("select[name=domain]")`)
+	answer()
+	b.sees("Will lead to https://example.com/early", "No links yet")
 }
 
 func (s *site) findsAndChangesLinks(t *testing.T) {

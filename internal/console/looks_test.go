@@ -29,7 +29,7 @@ func (b *tab) picture(name string) {
 		for _, width := range []int64{360, 1280} {
 			b.resize(width, 800, scheme)
 			b.until("innerWidth === %s", width)
-			if excess := must(evaluate[int](b, "document.documentElement.scrollWidth - innerWidth")); excess > 0 {
+			if excess := must(evaluate[int](b, "document.documentElement.scrollWidth - document.documentElement.clientWidth")); excess > 0 {
 				b.t.Errorf("%s is %d pixels too wide for %d", name, excess, width)
 			}
 			if *pictures != "" {

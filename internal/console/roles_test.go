@@ -19,6 +19,7 @@ func TestEachRolesWork(t *testing.T) {
 	t.Run("reviewer", s.reviewer)
 	t.Run("trust", func(t *testing.T) { s.trust(t, list) })
 	t.Run("admin", s.administrator)
+	t.Run("the cluster's figures leave its buttons in place", s.figuresLeaveButtonsInPlace)
 	t.Run("markup stays text", s.markupStaysText)
 }
 
@@ -73,7 +74,7 @@ func (s *site) reviewer(t *testing.T) {
 	}
 	b.click("Enable again")
 	b.confirm("Enable")
-	b.sees("Enabled 30 links")
+	b.announces("Enabled 30 links")
 }
 
 func (s *site) trust(t *testing.T, list func(string)) {
@@ -87,7 +88,8 @@ func (s *site) trust(t *testing.T, list func(string)) {
 	b.click("Blocklist", "Block a host")
 	b.fill("Host", "phish.example", "Reason", "fake bank")
 	b.confirm("Block")
-	b.sees("disabled 1 link", "fake bank")
+	b.announces("disabled 1 link")
+	b.sees("fake bank")
 	s.wantVisit(t, "reported", http.StatusGone)
 	b.click("Remove phish.example")
 	b.confirm("Remove")
@@ -130,7 +132,9 @@ func (s *site) administrator(t *testing.T) {
 	b.refuses("Subject", "reserved")
 	b.fill("Subject", "newcomer")
 	b.click("analyst", "Create")
-	newcomer := openConsole(t, s.url, await[string](b, `document.querySelector(".secret")?.innerText`))
+	secret := await[string](b, `document.querySelector(".secret")?.innerText`)
+	b.copies("Copy token", secret)
+	newcomer := openConsole(t, s.url, secret)
 	newcomer.expectFailedRequests("401")
 	newcomer.lists(menu, "My links", "All links", "Look up")
 	newcomer.sees("No links yet")
@@ -160,7 +164,7 @@ func (s *site) administrator(t *testing.T) {
 	}
 	b.click("Delete new.example")
 	b.confirm("Delete")
-	b.sees("Deleted new.example")
+	b.announces("Deleted new.example")
 	b.lists(firstCells+" strong", "default", "strict.example")
 }
 
@@ -210,4 +214,26 @@ func (s *site) markupStaysText(t *testing.T) {
 	asText("feed")
 	b.click("Tokens", "Revoke subject"+markup)
 	asText("token of subject")
+	b.confirm("Cancel")
+
+	// Fields that take no markup refuse it, in words that may repeat it.
+	b.expectFailedRequests("400", "404", "422")
+	for _, c := range []struct {
+		open          []string
+		label, submit string
+		needed        []string
+	}{
+		{[]string{"My links", "Alias, expiry and more"}, "Alias", "Shorten", []string{"Destination", "https://example.com/"}},
+		{[]string{"Allowlist", "Add a host"}, "Host", "Approve", nil},
+		{[]string{"Cancel", "Domains", "New domain"}, "Name", "Save", nil},
+		{nil, "Base URL", "Save", []string{"Name", "marked.example"}},
+		{nil, "Other hosts", "Save", []string{"Base URL", ""}},
+		{nil, "Home page", "Save", []string{"Other hosts", ""}},
+	} {
+		b.click(c.open...)
+		b.fill(append(c.needed, c.label, markup)...)
+		b.click(c.submit)
+		b.until("probe.refusal(%s)", c.label)
+		asText()
+	}
 }

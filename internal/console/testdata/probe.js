@@ -3,8 +3,29 @@
 const scope = () => [...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body;
 const visible = (selector) => [...scope().querySelectorAll(selector)].filter((element) => element.checkVisibility());
 
+// A page can move between the aim and the click. A click that misses must then do nothing.
+let aimedAt = null;
+addEventListener("click", (event) => {
+  if (!aimedAt || aimedAt.contains(event.target)) {
+    aimedAt = null;
+  } else {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  }
+}, { capture: true });
+
+// Toasts go by themselves, so they are noted. One behind a dialog reaches nobody.
+const toasts = [];
+const replaceChildren = Element.prototype.replaceChildren;
+Element.prototype.replaceChildren = function (...children) {
+  replaceChildren.apply(this, children);
+  if (this.matches(".toasts") && scope().contains(this)) toasts.push(this.innerText);
+};
+
 globalThis.probe = {
   text: () => document.body?.innerText ?? "",
+
+  announced: (words) => toasts.some((text) => text.includes(words)),
 
   field: (label) => visible("label").find((element) => element.innerText.trim().startsWith(label))?.control,
 
@@ -15,8 +36,11 @@ globalThis.probe = {
     element.scrollIntoView({ block: "nearest" });
     const box = element.getClientRects()[0];
     const [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
+    aimedAt = element;
     return element.contains(document.elementFromPoint(x, y)) ? [x, y] : null;
   },
+
+  outcome: () => (aimedAt ? "missed" : "hit"),
 
   /** Selects a text input, to be typed over. Other inputs are set here. */
   enter(label, value) {

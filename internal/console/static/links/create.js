@@ -21,6 +21,8 @@ const aliasReasons = ["alias", "reserved", "protected", "alias-taken"];
 export function createForm(signal, created) {
   // One key serves until it has made a link, so no number of tries can make two.
   let key = randomText();
+  // A preview is shown only if the form has not changed since it was asked for.
+  let changes = 0;
   const preview = h("div", { class: "preview", role: "status" });
   const result = h("div", { role: "status" });
   const element = form(submit,
@@ -46,7 +48,7 @@ export function createForm(signal, created) {
     element.reset();
     if (domain) /** @type {HTMLSelectElement} */ (element.elements.namedItem("domain")).value = domain;
     element.querySelector("details")?.removeAttribute("open");
-    fill(preview);
+    dropPreview();
     fill(result, outcome(link, signal));
     result.querySelector("button")?.focus();
     created();
@@ -62,29 +64,34 @@ export function createForm(signal, created) {
     throw new Problem("retry", `your earlier try did go through, and made ${problem.code}. Press Shorten again to make this link as well`);
   }
 
+  function dropPreview() {
+    changes++;
+    fill(preview);
+  }
+
   async function showPreview() {
     const { destination, domain } = valuesOf(element);
     // Nobody is corrected before a host has been typed.
     if (!/^\w+:\/\/.*\.\w\w/.test(destination)) return;
-    const unchanged = () => valuesOf(element).destination === destination && valuesOf(element).domain === domain;
+    const asked = changes;
     try {
       /** @type {Link} */
       const link = await api("POST", ["links"], { query: { dryRun: "true" }, body: { destination, domain } });
-      if (!unchanged()) return;
+      if (asked !== changes) return;
       mark(destinationInput, "");
       fill(preview,
         h("p", {}, "Will lead to ", h("code", {}, link.destination)),
         h("p", {}, outLink(link.destination, "Try it"), " first: a destination can never be edited."));
     } catch (error) {
       const problem = asProblem(error);
-      if (unchanged()) blame(element, problem);
+      if (asked === changes) blame(element, problem);
     }
   }
 
   const previewSoon = debounce(signal, showPreview);
   element.addEventListener("input", ({ target }) => {
     if (target !== destinationInput && !(target instanceof HTMLSelectElement)) return;
-    fill(preview);
+    dropPreview();
     previewSoon();
   });
   return h("section", { class: "card create", "aria-label": "New link" }, element, result);
@@ -92,11 +99,12 @@ export function createForm(signal, created) {
 
 /** @param {Link} link @param {AbortSignal} signal */
 function outcome(link, signal) {
+  const codeAt = link.shortUrl.lastIndexOf("/") + 1;
   return h("div", { class: "outcome" },
     h("div", { class: "stack" },
       h("div", {},
         h("p", { class: "soft" }, "Your short link is ready"),
-        h("p", { class: "short-url" }, link.shortUrl),
+        h("p", { class: "short-url" }, link.shortUrl.slice(0, codeAt), h("wbr"), h("code", {}, link.shortUrl.slice(codeAt))),
         h("p", { class: "soft" }, "leads to ", outLink(link.destination, link.destination))),
       h("div", { class: "actions" },
         button([icon("copy"), "Copy link"], () => copy(link.shortUrl), { class: "primary" }),

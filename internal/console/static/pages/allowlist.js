@@ -41,7 +41,7 @@ function hostTable(hosts, domain, reload) {
   if (!hosts.length) return [empty("No hosts yet", "Add the first host to which links may lead.")];
   const overdue = hosts.filter((host) => host.overdue).length;
   return [
-    overdue > 0 && notice("warn", `${count(overdue, "host")} overdue for review. New links are refused; existing ones still work.`),
+    overdue > 0 && notice("warn", `${count(overdue, "host")} overdue for review. New links to such a host are refused; existing ones still work.`),
     // By due day, which puts the overdue first.
     table("Allowed hosts", hosts.sort((a, b) => a.reviewDue.localeCompare(b.reviewDue)), {
       Host: ({ host }) => h("a", { href: href("host", { host, domain }) }, host),

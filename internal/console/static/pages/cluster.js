@@ -36,7 +36,12 @@ export function clusterPage({ signal }) {
       const [cluster, { node }] = await Promise.all([api("GET", ["cluster"]), health()]);
       if (last) changes(last, cluster).forEach(note);
       judge(...summary(cluster));
-      if (JSON.stringify([cluster, node]) !== JSON.stringify([last, viewpoint])) fill(picture, drawing(cluster, node));
+      // The figures never rest. To draw the rest anew with them would take a button from under a click.
+      if (!last || shape(cluster, node) !== shape(last, viewpoint)) fill(picture, drawing(cluster, node));
+      picture.querySelectorAll(".facts").forEach((old, i) => {
+        const fresh = figures(cluster.members[i]);
+        if (!fresh.isEqualNode(old)) old.replaceWith(fresh);
+      });
       [last, viewpoint] = [cluster, node];
       picture.classList.remove("stale");
     } catch (error) {
@@ -48,7 +53,7 @@ export function clusterPage({ signal }) {
     }
   });
   return [
-    heading("Cluster", "Live. Stop the leader, and watch another take over."),
+    heading("Cluster", "Live: a failover shows here as it happens."),
     verdict,
     picture,
     h("section", { class: "card padded stack" }, h("h2", {}, "Changes"), events),
@@ -79,6 +84,13 @@ function changes(before, now) {
   ];
 }
 
+/** All that a drawing shows, but for the figures. @param {Cluster} cluster @param {string} viewpoint */
+const shape = ({ members, term }, viewpoint) =>
+  JSON.stringify([term, viewpoint, members.map(({ name, role, status, detail }) => [name, role, status, detail])]);
+
+/** @param {Cluster["members"][number]} member */
+const figures = ({ appliedIndex, diskFree, version }) => facts({ Applied: number(appliedIndex), "Disk free": gigabytes(diskFree), Version: version });
+
 /** @param {Cluster} cluster @param {string} viewpoint the node that was asked */
 function drawing({ members, term }, viewpoint) {
   const leader = members.find(({ role, status }) => role === "leader" && status !== "unreachable");
@@ -91,7 +103,7 @@ function drawing({ members, term }, viewpoint) {
           h("div", {}, h("h2", {}, name), h("p", {}, role, name === viewpoint && " · serves this page")),
           badge(status === "ready" ? "good" : status === "unreachable" ? "bad" : "warn", status.replace("-", " "))),
         detail && h("p", { class: "hint" }, detail),
-        facts({ Applied: number(member.appliedIndex), "Disk free": gigabytes(member.diskFree), Version: member.version }),
+        figures(member),
         leader && role === "follower" && status === "ready" && h("div", {}, rowButton("Make leader", name, () => transfer(name))));
     })));
 }

@@ -14,7 +14,7 @@ export const heading = (title, lead, ...actions) =>
 export const empty = (title, advice, ...actions) => h("div", { class: "card state" }, h("h2", {}, title), h("p", {}, advice), ...actions);
 
 /** @param {Tone} tone @param {...Child} text */
-export const notice = (tone, ...text) => h("div", { class: `notice ${tone}` }, icon("alert"), h("p", {}, ...text));
+export const notice = (tone, ...text) => h("div", { class: `notice ${tone}` }, icon(tone === "good" ? "check" : "alert"), h("p", {}, ...text));
 
 /** @param {Tone} tone @param {string} text */
 export const badge = (tone, text) => h("span", { class: `badge ${tone}` }, text);

@@ -12,7 +12,7 @@ export function closeDialogs() {
 
 /** @param {string} title @param {Child} content */
 function open(title, content) {
-  const dialog = h("dialog", { "aria-label": title }, h("h2", {}, title), content);
+  const dialog = h("dialog", { "aria-label": title }, h("h2", {}, title), content, h("div", { class: "toasts", role: "status" }));
   dialog.addEventListener("close", () => dialog.remove());
   document.body.append(dialog);
   dialog.showModal();

@@ -9,6 +9,7 @@ const shownForMs = 5000;
  */
 export function toast(text) {
   const message = h("p", { class: "toast" }, icon("check"), text);
-  document.getElementById("toasts")?.replaceChildren(message);
+  // What lies behind a dialog is dimmed, and hidden from screen readers.
+  (document.querySelector("dialog[open] > .toasts") ?? document.querySelector("body > .toasts"))?.replaceChildren(message);
   setTimeout(() => message.remove(), shownForMs);
 }
