@@ -82,7 +82,11 @@ func (a *API) Serve(listeners Listeners) *Servers {
 	}
 	start("http", listeners.Main, s.main.Serve, "h2", "http/1.1")
 	if listeners.Redirect != nil {
-		start("redirect", listeners.Redirect, s.redirect.Serve, "http/1.1")
+		serve := s.redirect.Serve
+		if listeners.Certificate == nil {
+			serve = func(l net.Listener) error { return s.redirect.Serve(leanListener{l}) }
+		}
+		start("redirect", listeners.Redirect, serve, "http/1.1")
 	}
 	return s
 }
