@@ -50,6 +50,7 @@ type Node struct {
 	grants    grants
 	// changing lets one change of members or leader run at a time.
 	changing sync.Mutex
+	invited  atomic.Pointer[[]string] // the applicants that this node, as leader, talks to
 
 	diskFree atomic.Uint64
 	leaving  atomic.Bool

@@ -30,18 +30,19 @@ func (n *Node) tendRoster(c *consensus) {
 		term, err := n.leaderTerm(c)
 		if err != nil {
 			n.proposals.noRoom.Store(false)
+			n.invited.Store(nil)
 			continue
 		}
 		n.grants.expiry(term, n.id) // dates the election
 		ctx, cancel := context.WithTimeout(n.ctx, changeTimeout)
-		if err := n.tend(ctx, c); err != nil {
+		if err := n.tend(ctx, c, term); err != nil {
 			n.log.Debug("a change of the cluster will be tried again", "cause", err)
 		}
 		cancel()
 	}
 }
 
-func (n *Node) tend(ctx context.Context, c *consensus) error {
+func (n *Node) tend(ctx context.Context, c *consensus, term uint64) error {
 	n.changing.Lock()
 	defer n.changing.Unlock()
 	ms := c.members()
@@ -60,7 +61,10 @@ func (n *Node) tend(ctx context.Context, c *consensus) error {
 			return await(ctx, change)
 		}
 	}
-	for _, id := range n.applicants(ms) {
+	if err := n.invite(ctx, ms, term); err != nil {
+		return err
+	}
+	for _, id := range n.invitees() {
 		if change := n.admit(ctx, c, ms, id); change != nil {
 			return await(ctx, change)
 		}
@@ -88,7 +92,8 @@ func (n *Node) changeFor(ctx context.Context, c *consensus, ms members, s member
 		return nil
 	}
 	m, id := s.member, raft.ServerID(s.member.ID)
-	for _, twin := range n.states(ms.named(m.Name).without(m.ID)) {
+	if twins := n.states(ms.named(m.Name).without(m.ID)); len(twins) > 0 {
+		twin := twins[0]
 		if !twin.silent() || twin.member.voter && !n.survivesWithout(ctx, ms, twin.member.ID) {
 			return nil
 		}
@@ -139,6 +144,27 @@ func (n *Node) applicants(ms members) []string {
 		}
 	}
 	return ids
+}
+
+// invite lets this node connect to its applicants, once it knows that it had a quorum
+// after they came. A connection binds an empty node to this cluster for good, and one
+// that a leader bound in its last moments could not join what is recovered from it.
+func (n *Node) invite(ctx context.Context, ms members, term uint64) error {
+	applicants, invited := n.applicants(ms), n.invitees()
+	if slices.ContainsFunc(applicants, func(id string) bool { return !slices.Contains(invited, id) }) {
+		if err := n.confirmLeadership(ctx, ms, term, ""); err != nil {
+			return err
+		}
+	}
+	n.invited.Store(&applicants)
+	return nil
+}
+
+func (n *Node) invitees() []string {
+	if ids := n.invited.Load(); ids != nil {
+		return *ids
+	}
+	return nil
 }
 
 // admit starts to add an applicant, if it may join.

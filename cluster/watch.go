@@ -43,7 +43,7 @@ func (n *Node) watch() {
 		n.heedGossip()
 
 		ms := n.members()
-		n.network.Keep(slices.Concat(ms.ids(), n.applicants(ms), n.grants.recentMembers(), []string{n.reigns.current().leader}))
+		n.network.Keep(slices.Concat(ms.ids(), n.invitees(), n.grants.recentMembers(), []string{n.reigns.current().leader}))
 		peers := n.states(ms.without(n.id))
 		n.reviewBelonging(peers)
 		reachable = n.logReachability(reachable, peers)

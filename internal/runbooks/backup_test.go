@@ -125,7 +125,8 @@ func TestOnlyAWholeBackupIsSavedOrRestored(t *testing.T) {
 
 func TestRecoverFromALostQuorum(t *testing.T) {
 	t.Parallel()
-	s := startSite(t, 3)
+	// The survivor still takes itself for the leader when the wiped nodes return.
+	s := startSite(t, 3, "--election-timeout", "2s")
 	writes := s.writes()
 	survivor := s.Leader()
 	lost := s.Others(survivor)
