@@ -21,7 +21,8 @@ type AuditEvent struct {
 type AuditQuery struct {
 	Actor, Action, Target string
 	From, To              time.Time
-	PageSize              int // events to fetch at a time, at most 1000
+	At                    time.Time // only the events of this millisecond; not with From or To
+	PageSize              int       // events to fetch at a time, at most 1000
 }
 
 // Audit iterates over the events that match, newest first, of all domains
@@ -29,7 +30,7 @@ type AuditQuery struct {
 func (c *Client) Audit(ctx context.Context, q AuditQuery) iter.Seq2[AuditEvent, error] {
 	return pages("", func(cursor string) ([]AuditEvent, string, error) {
 		query := c.scoped("actor", q.Actor, "action", q.Action, "target", q.Target,
-			"from", optional(q.From), "to", optional(q.To), "limit", optional(q.PageSize), "cursor", cursor)
+			"from", optional(q.From), "to", optional(q.To), "at", optional(q.At), "limit", optional(q.PageSize), "cursor", cursor)
 		page, err := call[struct {
 			Events []AuditEvent
 			Next   string
