@@ -16,8 +16,11 @@ import (
 // does not count it until it is committed: a node serves only what is on its disk,
 // and is to its readers simply a few milliseconds behind the log.
 const (
-	// commitSpacing is the least time between two commits that nobody waits for.
-	commitSpacing = 25 * time.Millisecond
+	// commitSpacing is the least time between two commits that nobody waits for. After a slow
+	// commit it is spacingPerCommit times what that took, up to maxSpacings times its own length.
+	commitSpacing    = 25 * time.Millisecond
+	spacingPerCommit = 6
+	maxSpacings      = 4
 	// maxStagedLinks keeps a transaction's memory and its commit small.
 	maxStagedLinks = codec.MaxRows / 2
 )
@@ -43,7 +46,7 @@ func (s *Store) AwaitStaged(ctx context.Context) bool {
 	case <-ctx.Done():
 		return false
 	}
-	spaced := time.After(s.spacing)
+	spaced := time.After(s.nextSpacing())
 	for !s.isAwaited() {
 		select {
 		case <-s.asked:
@@ -64,6 +67,10 @@ func (s *Store) Commit() error {
 		return nil
 	}
 	return s.write(func(*txn) {}, nil)
+}
+
+func (s *Store) nextSpacing() time.Duration {
+	return min(max(s.spacing, spacingPerCommit*time.Duration(s.commitTook.Load())), maxSpacings*s.spacing)
 }
 
 // await notes that someone waits for index.
@@ -98,7 +105,9 @@ func (s *Store) write(change func(*txn), stageable []Entry) error {
 		if stage = stageable != nil && s.canWait(t); !stage {
 			t.putRecord(codec.TableHead, []byte(codec.HeadKey), &t.head)
 			if t.err == nil {
+				began := time.Now()
 				t.fail(t.tx.Commit())
+				s.commitTook.Store(int64(time.Since(began)))
 			}
 		}
 	})
@@ -121,7 +130,7 @@ func (s *Store) write(change func(*txn), stageable []Entry) error {
 }
 
 func (s *Store) canWait(t *txn) bool {
-	return !t.urgent && !s.isAwaited() && time.Since(s.staging.committedAt) < s.spacing &&
+	return !t.urgent && !s.isAwaited() && time.Since(s.staging.committedAt) < s.nextSpacing() &&
 		t.head.Links-s.state.Load().head.Links < maxStagedLinks
 }
 

@@ -47,6 +47,7 @@ type Store struct {
 
 	staging       staging
 	spacing       time.Duration // commitSpacing, but in tests
+	commitTook    atomic.Int64  // the last one, as a time.Duration
 	awaited       atomic.Uint64 // the highest index that anyone has waited for
 	staged, asked chan struct{} // wake AwaitStaged
 
