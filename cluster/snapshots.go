@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -23,6 +24,8 @@ import (
 const (
 	liveSnapshot     = "live"
 	incomingSnapshot = "incoming"
+
+	snapshotChunkBytes = 1 << 20
 )
 
 func newSnapshotSum() hash.Hash32 { return crc32.New(crc32.MakeTable(crc32.Castagnoli)) }
@@ -59,9 +62,11 @@ func (m *machine) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 	out.writer.Go(func() {
 		defer snapshot.Close()
 		sum := newSnapshotSum()
-		_, err := snapshot.WriteTo(io.MultiWriter(w, sum))
+		buffered := bufio.NewWriterSize(w, snapshotChunkBytes)
+		_, err := snapshot.WriteTo(io.MultiWriter(buffered, sum))
 		if err == nil {
-			_, err = w.Write(sum.Sum(nil))
+			buffered.Write(sum.Sum(nil)) // Flush repeats an error
+			err = buffered.Flush()
 		}
 		if err == nil {
 			m.node.metrics.snapshotsSent.Inc()
@@ -119,17 +124,24 @@ func (in *incoming) ID() string { return incomingSnapshot }
 
 func (in *incoming) Write(p []byte) (int, error) {
 	in.held = append(in.held, p...)
+	if len(in.held) < snapshotChunkBytes {
+		return len(p), nil
+	}
+	return len(p), in.flush()
+}
+
+func (in *incoming) flush() error {
 	body := in.held[:max(0, len(in.held)-crc32.Size)]
 	in.sum.Write(body)
 	if _, err := in.file.Write(body); err != nil {
-		return 0, err
+		return err
 	}
 	in.held = append(in.held[:0], in.held[len(body):]...)
-	return len(p), nil
+	return nil
 }
 
 func (in *incoming) Close() error {
-	err := in.file.Close()
+	err := errors.Join(in.flush(), in.file.Close())
 	if err == nil && !bytes.Equal(in.held, in.sum.Sum(nil)) {
 		err = errors.New("the snapshot fails its checksum")
 	}
