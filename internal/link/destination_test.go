@@ -184,6 +184,9 @@ func FuzzParseDestination(f *testing.F) {
 		} else if d.Allowlist == "" {
 			t.Errorf("%q passes the stricter policy only", text)
 		}
+		if got, want := parseURL(text), parseWhole(text); got != want {
+			t.Errorf("%q: got %+v, want %+v", text, got, want)
+		}
 	})
 }
 

@@ -21,7 +21,30 @@ type parsedURL struct {
 	hasUserinfo, isIP bool
 }
 
+// parseURL shows the parser, which is slow, only the start of a URL whose path and query it would not change.
 func parseURL(text string) parsedURL {
+	_, _, hostAndRest := splitUserinfo(text)
+	rest := hostAndRest[strings.IndexAny(hostAndRest+"/", authorityEnds):]
+	if !isPlain(rest) {
+		return parseWhole(text)
+	}
+	u := parseWhole(text[:len(text)-len(rest)+len("/")])
+	if u.href != "" {
+		u.href += rest[len("/"):]
+		_, u.query, _ = strings.Cut(rest, "?")
+	}
+	return u
+}
+
+// isPlain reports whether a path and query have nothing to escape and no segment that may be dots.
+func isPlain(rest string) bool {
+	return strings.HasPrefix(rest, "/") && !strings.Contains(rest, "/.") && !strings.Contains(rest, "/%2") &&
+		!strings.ContainsFunc(rest, func(r rune) bool {
+			return !('a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune("/?&=-_.%~+,;:@!$()*", r))
+		})
+}
+
+func parseWhole(text string) parsedURL {
 	failed := parsedURL{scheme: schemeOf(text)}
 	if failed.scheme != "http" && failed.scheme != "https" || !isText(text) {
 		return failed
