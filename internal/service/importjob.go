@@ -13,7 +13,7 @@ import (
 const (
 	// pieceTime is what one piece of an import should take to commit. A miss may
 	// have to wait for a piece, and is a 503 after 150 ms.
-	pieceTime = 80 * time.Millisecond
+	pieceTime = 50 * time.Millisecond
 	// minPieceRows keeps an import going where any commit takes longer than that.
 	minPieceRows = 125
 )

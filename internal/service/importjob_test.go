@@ -12,9 +12,9 @@ func TestImportPiecesFollowTheTimeOfACommit(t *testing.T) {
 		want          int
 	}{
 		{5 * time.Millisecond, 10 * time.Microsecond, 1000},
-		{10 * time.Millisecond, 280 * time.Microsecond, 250},
+		{10 * time.Millisecond, 160 * time.Microsecond, 250},
 		{time.Second, 0, minPieceRows},
-		{0, 160 * time.Microsecond, 500},
+		{0, 100 * time.Microsecond, 500},
 	} {
 		for range 30 {
 			pace.observe(pace.rows(), c.fixed+time.Duration(pace.rows())*c.perRow)
