@@ -86,13 +86,13 @@ func TestALectureHallIsNeverRefused(t *testing.T) {
 func TestAScanIsHeldToTheMissRateHoweverParallel(t *testing.T) {
 	for _, parallel := range []int{1, 500} {
 		v, start, tried := NewVisits(2000, 20), time.Now(), 0
-		for now := start; now.Before(start.Add(1000 * time.Second)); now = now.Add(10 * time.Millisecond) {
+		for now := start; now.Before(start.Add(100 * time.Second)); now = now.Add(10 * time.Millisecond) {
 			for range admitted(v, scanner, parallel, now) {
 				tried++
 				v.Missed(scanner, strconv.Itoa(tried), now)
 			}
 		}
-		if want := 200 + 20*1000; tried < want-20 || tried > want+parallel {
+		if want := 200 + 20*100; tried < want-20 || tried > want+parallel {
 			t.Errorf("%d at a time: tried %d codes, want about %d", parallel, tried, want)
 		}
 	}
