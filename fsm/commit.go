@@ -106,7 +106,7 @@ func (s *Store) write(change func(*txn), stageable []Entry) error {
 			t.putRecord(codec.TableHead, []byte(codec.HeadKey), &t.head)
 			if t.err == nil {
 				began := time.Now()
-				t.fail(t.tx.Commit())
+				t.fail(s.commit(t.tx))
 				s.commitTook.Store(int64(time.Since(began)))
 			}
 		}

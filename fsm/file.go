@@ -38,9 +38,10 @@ const (
 
 // file is an open bbolt database and the goroutine that warms it.
 type file struct {
-	db      *bolt.DB
-	closing atomic.Bool
-	warming sync.WaitGroup
+	db          *bolt.DB
+	mappedBytes int64 // at least
+	closing     atomic.Bool
+	warming     sync.WaitGroup
 }
 
 // createFile writes an empty state under another name first, so that a state
@@ -88,15 +89,16 @@ func openFile(path string) (*file, *state, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	mapped := max(minMapBytes, 4*size)
 	db, err := openBolt(path, bolt.Options{
-		InitialMmapSize: int(max(minMapBytes, 4*size)),
+		InitialMmapSize: int(mapped),
 		FreelistType:    bolt.FreelistArrayType,
 		NoStatistics:    true,
 	})
 	if err != nil {
 		return nil, nil, err
 	}
-	f := &file{db: db}
+	f := &file{db: db, mappedBytes: mapped}
 	if source, err := os.Open(path); err == nil {
 		f.warming.Go(func() {
 			defer source.Close()

@@ -31,7 +31,7 @@ func (s *Store) Resolve(buf []byte, domain, code string) (target link.Target, fo
 	if found {
 		return target, true, nil
 	}
-	err = s.view(func(t *txn) {
+	err = s.glance(func(t *txn) {
 		if id := t.linkID(name.domain, code); id != 0 {
 			stored, err := codec.DecodeTarget(t.get(codec.TableLinks, codec.LinkKey(id)))
 			t.fail(err)

@@ -53,6 +53,7 @@ type Store struct {
 
 	state   atomic.Pointer[state]
 	hot     *hotLinks
+	standby standby
 	damaged chan error
 	damage  sync.Once
 }

@@ -1,0 +1,53 @@
+package fsm
+
+import (
+	"sync"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// remapMarginBytes is far more than one commit adds to the file.
+const remapMarginBytes = 1 << 30
+
+// A standby is a read transaction that redirects share while a commit is under way.
+// bbolt lets no transaction begin or end while it writes a commit's last page, so
+// a disk that hung just then would stop every redirect that is not in memory.
+//
+// Lookups change nothing in a read transaction but its counters, which are atomic.
+type standby struct {
+	mu sync.RWMutex
+	tx *bolt.Tx // nil once the commit is over
+}
+
+// commit commits tx beside a standby, unless the map may have to grow: that waits for every reader.
+func (s *Store) commit(tx *bolt.Tx) error {
+	if tx.Size()+remapMarginBytes > s.file.mappedBytes {
+		return tx.Commit()
+	}
+	before, err := s.file.db.Begin(false)
+	if err != nil {
+		return err
+	}
+	s.standby.replace(before)
+	defer before.Rollback()
+	defer s.standby.replace(nil)
+	return tx.Commit()
+}
+
+func (b *standby) replace(tx *bolt.Tx) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.tx = tx
+}
+
+// glance is view for a single lookup. A commit waits for it, so it must be short.
+func (s *Store) glance(read func(*txn)) error {
+	s.standby.mu.RLock()
+	if s.standby.tx == nil {
+		s.standby.mu.RUnlock()
+		return s.view(read)
+	}
+	defer s.standby.mu.RUnlock()
+	t := txn{tx: s.standby.tx, domains: s.state.Load().domains}
+	return s.noticed(t.run(read))
+}
