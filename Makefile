@@ -25,7 +25,7 @@ chaos:
 	go run ./cmd/jepsen --seeds 2 $(CHAOS)
 
 chaos-long:
-	go run ./cmd/jepsen --seeds 20 --parallel 5 --duration 3m $(CHAOS)
+	go run ./cmd/jepsen --seeds 20 --parallel 4 --duration 3m $(CHAOS)
 
 chaos-selftest:
 	go run ./cmd/jepsen selftest $(CHAOS)
