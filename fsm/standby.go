@@ -42,7 +42,9 @@ func (b *standby) replace(tx *bolt.Tx) {
 
 // glance is view for a single lookup. A commit waits for it, so it must be short.
 func (s *Store) glance(read func(*txn)) error {
-	s.standby.mu.RLock()
+	if !s.standby.mu.TryRLock() { // a commit is over, and may be waiting for a slow lookup
+		return s.view(read)
+	}
 	if s.standby.tx == nil {
 		s.standby.mu.RUnlock()
 		return s.view(read)

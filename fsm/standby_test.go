@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"reflect"
+	"runtime"
 	"sync"
 	"testing"
 	"time"
@@ -44,5 +45,22 @@ func TestRedirectsGoOnWhileACommitHangsOnItsLastPage(t *testing.T) {
 	case <-answered:
 	case <-time.After(30 * time.Second):
 		t.Error("the visitors wait for the disk")
+	}
+}
+
+func TestOneSlowLookupHoldsUpNoOther(t *testing.T) {
+	f := newFixture(t)
+	f.do(creates(0, 1))
+	f.standby.mu.RLock() // as a lookup that waits for a page
+	var committing sync.WaitGroup
+	committing.Go(func() { f.do(creates(1, 2)) })
+	defer committing.Wait()
+	defer f.standby.mu.RUnlock()
+	for f.standby.mu.TryRLock() { // until the commit waits
+		f.standby.mu.RUnlock()
+		runtime.Gosched()
+	}
+	if _, found, err := f.Resolve(nil, link.DefaultDomain, nthCode(0)); !found || err != nil {
+		t.Errorf("found: %t, %v", found, err)
 	}
 }
