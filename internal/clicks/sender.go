@@ -12,7 +12,7 @@ import (
 const (
 	attemptTimeout = 10 * time.Second
 	retryPause     = 100 * time.Millisecond
-	usualBatches   = 256 // a backlog that would take more gets larger ones
+	usualBatches   = 32 // a backlog that would take more gets larger ones
 
 	// The sender rests between batches. Go does not poll the network while anything can run,
 	// so on one processor an unbroken run of batches would hold up every visitor until its end.
