@@ -183,7 +183,6 @@ func TestAFeedThatWouldDisableManyWaitsForTrust(t *testing.T) {
 	ctx, trust, large, small := t.Context(), n.user(t, "trust"), uniqueHost(), uniqueHost()
 	code := n.fill(t, large, maxUnattended)[0]
 	n.fill(t, small, 1)
-	must(t, l.nodes[0].read(ctx, trust, ReadLinks))
 	publish(t, l.nodes, large, small)
 	for _, n := range l.nodes {
 		eventually(t, "the metric shows the held links", func() bool {

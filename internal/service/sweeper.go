@@ -165,6 +165,9 @@ func (w *sweeper) sweepFeeds(ctx context.Context) error {
 		watched := &w.watched[i]
 		stale := watched.finding.Load().list != feed.List
 		if stale {
+			if err := w.catchUp(ctx); err != nil {
+				return err
+			}
 			found, err := w.survey(ctx, feed.List)
 			if err != nil {
 				return err
@@ -185,6 +188,14 @@ func (w *sweeper) sweepFeeds(ctx context.Context) error {
 		w.due = next
 	}
 	return nil
+}
+
+// catchUp lets a survey see every acknowledged link. Even the leader's file may lack
+// the latest, and a count that is too low would let a large sweep pass unattended.
+func (w *sweeper) catchUp(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return w.node.Fence(ctx)
 }
 
 func (w *sweeper) sweepFeed(ctx context.Context, index int) error {
