@@ -119,7 +119,4 @@ func strongestHold(row *codec.Row) link.Hold {
 	return row.Holds[len(row.Holds)-1]
 }
 
-// isHostHold tells the holds that enabling a host lifts.
-func isHostHold(h link.Hold) bool { return h.Kind == link.HeldByHost || h.Kind == link.HeldByBlocklist }
-
-func heldByHost(row *codec.Row) bool { return slices.ContainsFunc(row.Holds, isHostHold) }
+func heldByHost(row *codec.Row) bool { return slices.ContainsFunc(row.Holds, link.Hold.ConcernsHost) }

@@ -103,7 +103,7 @@ func (t *txn) changeHost(op *codec.HostChange, disable bool) (result codec.Resul
 
 // liftHostHold returns 1 if the link is left with no hold.
 func (t *txn) liftHostHold(id link.ID, row *codec.Row) (enabled uint64) {
-	t.rewrite(id, row, func() { row.Holds = slices.DeleteFunc(row.Holds, isHostHold) })
+	t.rewrite(id, row, func() { row.Holds = slices.DeleteFunc(row.Holds, link.Hold.ConcernsHost) })
 	if len(row.Holds) == 0 {
 		return 1
 	}

@@ -1,10 +1,14 @@
 package httpapi
 
-import "strconv"
+import (
+	"strconv"
+
+	"github.com/linkraft/linkraft/internal/link"
+)
 
 // sharedCacheControls holds every value ready, so that a redirect builds none.
 // Only a CDN may keep the answer: a browser that did would outlast a disable.
-var sharedCacheControls = func() (values [61]string) {
+var sharedCacheControls = func() (values [link.MaxCDNSeconds + 1]string) {
 	for seconds := range values {
 		values[seconds] = "public, max-age=0, s-maxage=" + strconv.Itoa(seconds)
 	}

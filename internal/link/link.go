@@ -91,6 +91,9 @@ type Hold struct {
 	Reason string
 }
 
+// ConcernsHost tells the holds that enabling a host lifts.
+func (h Hold) ConcernsHost() bool { return h.Kind == HeldByHost || h.Kind == HeldByBlocklist }
+
 // Limits on the text that goes with a link, in bytes but for MaxTags.
 const (
 	MaxTitleBytes = 2048

@@ -24,7 +24,7 @@ type parsedURL struct {
 // parseURL shows the parser, which is slow, only the start of a URL whose path and query it would not change.
 func parseURL(text string) parsedURL {
 	_, _, hostAndRest := splitUserinfo(text)
-	rest := hostAndRest[strings.IndexAny(hostAndRest+"/", authorityEnds):]
+	rest := hostAndRest[len(authorityOf(hostAndRest)):]
 	if !isPlain(rest) {
 		return parseWhole(text)
 	}
@@ -70,12 +70,15 @@ func parseWhole(text string) parsedURL {
 // authorityEnds holds what ends the host and port of an http or https URL.
 const authorityEnds = `/\?#`
 
+// authorityOf returns the start of text, up to the path, query or fragment.
+func authorityOf(text string) string { return text[:strings.IndexAny(text+"/", authorityEnds)] }
+
 // splitUserinfo cuts an http or https URL after the slashes that follow its
 // scheme, and after the @ that ends its userinfo, if it has one.
 func splitUserinfo(text string) (start, userinfo, rest string) {
 	_, rest, _ = strings.Cut(text, ":")
 	rest = strings.TrimLeft(rest, `/\`)
-	at := strings.LastIndexByte(rest[:strings.IndexAny(rest+"/", authorityEnds)], '@') + 1
+	at := strings.LastIndexByte(authorityOf(rest), '@') + 1
 	return text[:len(text)-len(rest)], rest[:at], rest[at:]
 }
 
@@ -83,7 +86,7 @@ func splitUserinfo(text string) (start, userinfo, rest string) {
 // that IDNA's tables have mapped in two valid ways, "ss" and now "ß", so
 // browsers disagree about which host is meant, and no choice of ours is safe.
 func hasDisputedHost(hostAndRest string) bool {
-	return strings.ContainsRune(unescape(hostAndRest[:strings.IndexAny(hostAndRest+"/", authorityEnds)]), '\u1e9e')
+	return strings.ContainsRune(unescape(authorityOf(hostAndRest)), '\u1e9e')
 }
 
 // isStable reports whether a host parses to itself. The parser lets some

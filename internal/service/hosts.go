@@ -145,8 +145,7 @@ func (s *Service) checkFeedsSpare(ctx context.Context, c *Caller, change codec.H
 // findLiftable returns the code of a matching link that the change would enable, or "".
 func (s *Service) findLiftable(ctx context.Context, change codec.HostChange, matches func(link.Link) bool) (code string, err error) {
 	err = s.walkLinks(ctx, change.Host, func(l link.Link) error {
-		liftable := l.Disabled.Kind == link.HeldByHost || l.Disabled.Kind == link.HeldByBlocklist
-		if liftable && (change.Domain == "" || change.Domain == l.Domain) && matches(l) {
+		if l.Disabled.ConcernsHost() && (change.Domain == "" || change.Domain == l.Domain) && matches(l) {
 			code = l.Code
 			return errEnough
 		}
