@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -41,7 +40,13 @@ func (f *feedCmd) measure(ctx context.Context, s *setup, shape feedShape) error 
 	}
 	defer os.RemoveAll(dir)
 	draft, path := filepath.Join(dir, "draft"), filepath.Join(dir, "feed")
-	if err := shape.write(draft, f.Entries); err != nil {
+	err = writeFile(draft, func(text *bufio.Writer) {
+		text.WriteString(shape.header)
+		for i := range f.Entries {
+			fmt.Fprintf(text, shape.line, i)
+		}
+	})
+	if err != nil {
 		return err
 	}
 	c, err := s.start(ctx, 1, 0, "--feed", path)
@@ -67,17 +72,4 @@ func (f *feedCmd) measure(ctx context.Context, s *setup, shape feedShape) error 
 	peak, err := node.Metric("process_resident_memory_peak_bytes")
 	fmt.Printf("  %-15s %.1f s, %.0f MB resident at most\n", shape.name, took.Seconds(), peak/1e6)
 	return err
-}
-
-func (shape feedShape) write(path string, entries int) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	text := bufio.NewWriter(file)
-	text.WriteString(shape.header)
-	for i := range entries {
-		fmt.Fprintf(text, shape.line, i)
-	}
-	return errors.Join(text.Flush(), file.Close())
 }

@@ -36,7 +36,7 @@ func (i *importCmd) Run(ctx context.Context, s *setup) error {
 	}
 	defer c.Close()
 	file := filepath.Join(c.Dir, "links.csv")
-	if err := i.writeFile(file); err != nil {
+	if err := writeFile(file, i.writeRows); err != nil {
 		return err
 	}
 	redirecting := bench.Background(ctx, bench.Load{Clients: 32, Rate: i.Redirects}, visitor(linksBeforeImport, c.Nodes...))
@@ -70,20 +70,14 @@ func (i *importCmd) destination(n int) string {
 	return bench.Destination(n)
 }
 
-// writeFile writes the made-up links that follow those held, in the shape of Shlink's export.
-func (i *importCmd) writeFile(path string) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriter(file)
+// writeRows writes the made-up links that follow those held, in the shape of Shlink's export.
+func (i *importCmd) writeRows(out *bufio.Writer) {
 	fmt.Fprintln(out, "createdAt,domain,shortCode,shortUrl,longUrl,title,tags,visits")
 	first := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
 	for n := linksBeforeImport; n < linksBeforeImport+i.Links; n++ {
 		fmt.Fprintf(out, "%s,s.example,%s,https://s.example/%[2]s,%s,Page %d,news|mail,%d\n",
 			first.Add(time.Duration(n)*time.Minute).Format(time.RFC3339), i.code(n), i.destination(n), n, n%1000)
 	}
-	return errors.Join(out.Flush(), file.Close())
 }
 
 // measure imports the file, of which that many rows must be new and the others there already.

@@ -46,7 +46,7 @@ func (j *joinCmd) measure(ctx context.Context, s *setup, links int) error {
 		return err
 	}
 	fmt.Printf("Backup and join: three nodes, %d links, %.0f MB, %d redirects and 35 creates a second\n",
-		links, megabytesIn(bench.StatePath(c.Nodes[0])), peakRedirects)
+		links, fileBytes(bench.StatePath(c.Nodes[0]))/1e6, peakRedirects)
 	for range j.Rounds {
 		if err := c.round(ctx); err != nil {
 			return err
@@ -105,7 +105,7 @@ func (c *busyCluster) round(ctx context.Context) error {
 		}
 	}
 	sent, err := c.snapshotsSent()
-	fmt.Printf("  the backup has %.0f MB; the joiner needed %.0f snapshot and %.0f MB of heap\n\n", megabytesIn(backup), sent-sentBefore, joinerHeap)
+	fmt.Printf("  the backup has %.0f MB; the joiner needed %.0f snapshot and %.0f MB of heap\n\n", fileBytes(backup)/1e6, sent-sentBefore, joinerHeap)
 	held := bench.Drive(ctx, bench.Load{Clients: 1, Duration: time.Second}, visitor(c.links, joiner))
 	return errors.Join(err, held.Err(), c.created.verify(ctx, joiner),
 		c.command(ctx, "member", "remove", joiner.Name), joiner.Wipe(), os.Remove(copied), os.Remove(backup))
@@ -147,12 +147,4 @@ func (c *busyCluster) snapshotsSent() (sum float64, err error) {
 		sum += sent
 	}
 	return sum, nil
-}
-
-func megabytesIn(path string) float64 {
-	info, err := os.Stat(path)
-	if err != nil {
-		return 0
-	}
-	return float64(info.Size()) / 1e6
 }

@@ -131,16 +131,6 @@ func startNginx(ctx context.Context, dir string, links int, leftOut map[int]bool
 	return nginx, nil
 }
 
-func writeFile(path string, write func(*bufio.Writer)) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	w := bufio.NewWriter(file)
-	write(w)
-	return errors.Join(w.Flush(), file.Close())
-}
-
 // etcd is a cluster of three, with its default settings.
 type etcd struct {
 	members []*peer

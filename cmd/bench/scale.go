@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -127,13 +126,4 @@ func join(ctx context.Context, c *bench.Cluster, links int) error {
 	}
 	fmt.Printf("  join       %.1f s until a new replica is ready\n", time.Since(start).Seconds())
 	return bench.NewClient(replica.RedirectAddr, "").Visit(links - 1)
-}
-
-// fileBytes is 0 for a file that cannot be found.
-func fileBytes(path string) float64 {
-	info, err := os.Stat(path)
-	if err != nil {
-		return 0
-	}
-	return float64(info.Size())
 }
