@@ -3,17 +3,13 @@ package auth
 import (
 	"context"
 	"crypto"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
-	"net/http"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/coreos/go-oidc/v3/oidc"
 	"github.com/go-jose/go-jose/v4"
 	"golang.org/x/time/rate"
 )
@@ -29,8 +25,6 @@ const (
 	// was withdrawn. While the provider is down, they serve for keysUsableFor.
 	keysFreshFor  = 5 * time.Minute
 	keysUsableFor = 24 * time.Hour
-
-	maxKeySetBytes = 1 << 20
 )
 
 // published is what the provider last said of itself.
@@ -158,54 +152,4 @@ func (c *keyCache) refresh(ctx context.Context) {
 		c.logger.Warn("cannot fetch the identity provider's keys", "issuer", c.issuer, "error", fmt.Sprintf("%.300s", err))
 	}
 	c.fetching, c.failed = nil, err != nil
-}
-
-func fetchPublished(ctx context.Context, issuer string) (*published, error) {
-	provider, err := oidc.NewProvider(ctx, issuer)
-	if err != nil {
-		return nil, err
-	}
-	var discovery struct {
-		KeysURL string `json:"jwks_uri"`
-	}
-	if err := provider.Claims(&discovery); err != nil {
-		return nil, err
-	}
-	keys, err := fetchKeys(ctx, discovery.KeysURL)
-	if err != nil {
-		return nil, fmt.Errorf("fetch the key set: %w", err)
-	}
-	endpoint := provider.Endpoint()
-	return &published{keys: keys, endpoints: Endpoints{Authorization: endpoint.AuthURL, Token: endpoint.TokenURL}}, nil
-}
-
-func fetchKeys(ctx context.Context, url string) ([]jose.JSONWebKey, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("status %d", response.StatusCode)
-	}
-	var set struct{ Keys []json.RawMessage }
-	if err := json.NewDecoder(io.LimitReader(response.Body, maxKeySetBytes)).Decode(&set); err != nil {
-		return nil, err
-	}
-	var keys []jose.JSONWebKey
-	for _, raw := range set.Keys {
-		// A key of an unknown type must not spoil the others (RFC 7517, section 5).
-		var key jose.JSONWebKey
-		if key.UnmarshalJSON(raw) == nil && key.IsPublic() && key.Use != "enc" {
-			keys = append(keys, key)
-		}
-	}
-	if len(keys) == 0 {
-		return nil, errors.New("it holds no signing key")
-	}
-	return keys, nil
 }
