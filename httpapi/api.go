@@ -51,12 +51,12 @@ type API struct {
 	router     *mux.Router
 	routeRoots map[string]bool // the rootOf every route: these are no codes
 
-	visits           *ratelimit.Visits
-	creates, dryRuns *ratelimit.Creates
-	bulkBytes        *semaphore.Weighted
-	scratch          sync.Pool    // of *[]byte
-	proxyWarnedAt    atomic.Int64 // Unix seconds
-	draining         atomic.Bool
+	visits                    *ratelimit.Visits
+	creates, dryRuns, changes allowance
+	bulkBytes                 *semaphore.Weighted
+	scratch                   sync.Pool    // of *[]byte
+	proxyWarnedAt             atomic.Int64 // Unix seconds
+	draining                  atomic.Bool
 }
 
 // New returns the API of a node.
@@ -70,8 +70,9 @@ func New(config Config) *API {
 		pages:     newPages(),
 		console:   console.New(config.SignIn),
 		visits:    ratelimit.NewVisits(config.ResolveLimit, config.MissLimit),
-		creates:   ratelimit.NewCreates(config.CreateLimit),
-		dryRuns:   ratelimit.NewCreates(config.CreateLimit),
+		creates:   newAllowance(config, "new links", "create"),
+		dryRuns:   newAllowance(config, "dry runs", "create"),
+		changes:   newAllowance(config, "changes to links", "change"),
 		scratch:   sync.Pool{New: func() any { return new([]byte) }},
 		bulkBytes: semaphore.NewWeighted(maxBulkBytesInFlight),
 	}

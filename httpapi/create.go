@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/linkraft/linkraft/internal/link"
-	"github.com/linkraft/linkraft/internal/ratelimit"
 	"github.com/linkraft/linkraft/internal/service"
 )
 
@@ -28,33 +27,16 @@ func (l newLink) request(c *call, key string) (service.CreateRequest, error) {
 	}, err
 }
 
-// singleCreate prepares the one link of a request, and charges it to limiter.
-func (a *API) singleCreate(c *call, asked newLink, limiter *ratelimit.Creates) (service.CreateRequest, error) {
+// singleCreate prepares the one link of a request, and charges it to limit.
+func (a *API) singleCreate(c *call, asked newLink, limit allowance) (service.CreateRequest, error) {
 	// An empty key is an unset variable in a script, whose retries would each make a link.
 	if keys := c.r.Header.Values("Idempotency-Key"); len(keys) > 1 || slices.Contains(keys, "") {
 		return service.CreateRequest{}, newProblem(http.StatusBadRequest, link.ReasonIdempotencyKey, "the Idempotency-Key header is empty, or is given twice")
 	}
-	if _, refusal := a.takeCreates(c, limiter, 1); refusal != nil {
+	if _, refusal := c.take(limit, 1); refusal != nil {
 		return service.CreateRequest{}, refusal
 	}
 	return asked.request(c, c.r.Header.Get("Idempotency-Key"))
-}
-
-// takeCreates grants up to n creates, with the refusal for the rest if there is a rest.
-func (a *API) takeCreates(c *call, limiter *ratelimit.Creates, n int) (granted int, refusal *problem) {
-	if c.caller.Unlimited {
-		return n, nil
-	}
-	now := time.Now()
-	client, _ := a.identify(peerOf(c.r), forwardedFor(c.r), now)
-	granted, wait := limiter.Take(c.caller.Subject, client, c.caller.CreateLimit, n, now)
-	if granted == n {
-		return n, nil
-	}
-	a.meters.limitedCreates.Add(n - granted)
-	refusal = newProblem(http.StatusTooManyRequests, link.ReasonRateLimit, "too many new links from this subject or address; repeat this one in %s s", retrySeconds(wait))
-	refusal.retryAfter = wait
-	return granted, refusal
 }
 
 func (a *API) createLink(c *call) error {
@@ -62,15 +44,15 @@ func (a *API) createLink(c *call) error {
 	if err != nil {
 		return err
 	}
-	create, limiter := a.service.Create, a.creates
+	create, limit := a.service.Create, a.creates
 	if dryRun {
-		create, limiter = a.service.DryRun, a.dryRuns
+		create, limit = a.service.DryRun, a.dryRuns
 	}
 	var asked newLink
 	if err := c.decode(&asked); err != nil {
 		return err
 	}
-	request, err := a.singleCreate(c, asked, limiter)
+	request, err := a.singleCreate(c, asked, limit)
 	if err != nil {
 		return err
 	}
@@ -129,7 +111,7 @@ func (a *API) createBatch(c *call) error {
 	if err != nil {
 		return err
 	}
-	granted, overLimit := a.takeCreates(c, a.creates, len(links))
+	granted, overLimit := c.take(a.creates, len(links))
 	if overLimit != nil {
 		if granted == 0 {
 			return overLimit

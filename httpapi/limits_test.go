@@ -121,6 +121,22 @@ func TestTheCreateLimit(t *testing.T) {
 	user{t: t, url: admin.url, token: fast}.do("POST /v1/links/batch", body, forwarded, "198.51.100.2").has("results.19.status", "201", "results.20.status", "429")
 }
 
+func TestChangesHaveAnAllowanceOfTheirOwn(t *testing.T) {
+	_, admin, _ := innerAPI(t, Config{CreateLimit: 1})
+	ann, desk := admin.newUser(), admin.newUser("trust")
+	code := ann.create(to("https://example.com/"))
+	// A change to an unknown link is charged too, and needs no write that could outlast the refill.
+	for _, line := range []string{"PATCH /v1/links/%s", "POST /v1/links/%s/disable", "POST /v1/links/%s/enable", "DELETE /links/%s"} {
+		untilRefused(t, 404, func(int) response { return ann.do(fmt.Sprintf(line, "robots.txt"), object{}) })
+	}
+	for range 30 {
+		desk.do("POST /v1/links/robots.txt/disable", nil).want(404)
+	}
+	desk.do("POST /v1/links/"+code+"/disable", nil).want(204)
+	ann.do("GET /v1/links/"+code, nil).want(200)
+	ann.create(to("https://example.com/"))
+}
+
 func TestConnectionsPastTheCapAreClosedAtOnce(t *testing.T) {
 	api, _, _ := innerAPI(t, Config{})
 	listener := api.capConnections("test", listen(t), 2)

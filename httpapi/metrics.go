@@ -19,7 +19,7 @@ type meters struct {
 	visits        map[int]*metrics.Counter // by status
 	visitDuration *metrics.PrometheusHistogram
 
-	limitedCreates, limitedResolves, limitedMisses, untrustedForwards *metrics.Counter
+	limitedResolves, limitedMisses, untrustedForwards *metrics.Counter
 }
 
 func newMeters(set *metrics.Set, version string) *meters {
@@ -29,7 +29,6 @@ func newMeters(set *metrics.Set, version string) *meters {
 		visits: map[int]*metrics.Counter{},
 		visitDuration: set.NewPrometheusHistogramExt("linkraft_visit_duration_seconds",
 			[]float64{.00001, .000025, .00005, .0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25}),
-		limitedCreates:    set.NewCounter(`linkraft_rate_limited_total{limit="create"}`),
 		limitedResolves:   set.NewCounter(`linkraft_rate_limited_total{limit="resolve"}`),
 		limitedMisses:     set.NewCounter(`linkraft_rate_limited_total{limit="miss"}`),
 		untrustedForwards: set.NewCounter("linkraft_untrusted_forwarded_total"),

@@ -10,6 +10,7 @@ import (
 	"github.com/gorilla/mux"
 
 	"github.com/linkraft/linkraft/internal/link"
+	"github.com/linkraft/linkraft/internal/service"
 )
 
 func (a *API) buildRouter() {
@@ -78,6 +79,11 @@ func (c *call) admit(route route, parameters []string) error {
 	}
 	if err := c.caller.Require(route.rule); err != nil {
 		return err
+	}
+	if route.rule == service.ChangeLinks {
+		if err := c.takeChange(); err != nil {
+			return err
+		}
 	}
 	if malformed != nil {
 		return badField("the query string is malformed: %v", malformed)

@@ -47,7 +47,7 @@ type serveCmd struct {
 	trustFlags
 
 	TrustedProxies []string `group:"Rate limits" env:"LINKRAFT_TRUSTED_PROXIES" default:"loopback" placeholder:"CIDR" help:"Networks whose X-Forwarded-For is believed; also the words loopback (the default) and none."`
-	CreateLimit    int      `group:"Rate limits" env:"LINKRAFT_CREATE_LIMIT" default:"100" help:"New links a second for each subject and address; 0 is off."`
+	CreateLimit    int      `group:"Rate limits" env:"LINKRAFT_CREATE_LIMIT" default:"100" help:"New links a second for each subject and address, and as many changes to links; 0 is off."`
 	ResolveLimit   int      `group:"Rate limits" env:"LINKRAFT_RESOLVE_LIMIT" default:"2000" help:"Visits a second for each client; 0 is off."`
 	MissLimit      int      `group:"Rate limits" env:"LINKRAFT_MISS_LIMIT" default:"20" help:"Different unknown codes a second for each client; 0 is off."`
 
