@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/linkraft/linkraft/codec"
 	"github.com/linkraft/linkraft/internal/link"
@@ -224,5 +225,22 @@ func TestANewLeaderFinishesASweep(t *testing.T) {
 	events, _, err := l.nodes[0].Audit(t.Context(), admin, AuditQuery{Target: codes[0], Action: "link.disable"})
 	if err != nil || len(events) != 1 {
 		t.Errorf("a link of the first piece: %+v, %v", events, err)
+	}
+}
+
+// A file that lacks the latest links would count too few, and let a large sweep pass unattended.
+func TestAFeedIsNotComparedWithLinksThatMayBeStale(t *testing.T) {
+	l := ownLab(t)
+	n := l.nodes[0]
+	n.Close()
+	must(t, os.WriteFile(n.feedFile, []byte(uniqueHost()+"\n"), 0o600))
+	eventually(t, "the feed is loaded", func() bool { return n.feeds.All()[0].List != nil })
+	for len(l.nodes) > 1 {
+		must(t, l.stop(l.nodes[1]))
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	if err := n.sweeper.sweepFeeds(ctx); err == nil || n.sweeper.finding(0).list != nil {
+		t.Errorf("the feed was surveyed without a quorum; error: %v", err)
 	}
 }
