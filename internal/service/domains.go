@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"slices"
 
 	"github.com/linkraft/linkraft/codec"
 	"github.com/linkraft/linkraft/internal/link"
@@ -61,7 +62,32 @@ func (s *Service) PutDomain(ctx context.Context, c *Caller, d Domain) (Domain, e
 	if refusal != nil {
 		return Domain{}, refusal
 	}
+	ctx, cancel := c.bound(ctx)
+	defer cancel()
+	if err := s.judgeHome(ctx, c, clean); err != nil {
+		return Domain{}, err
+	}
 	return presentDomain(clean), s.write(ctx, c, ManageDomains, &codec.PutDomain{Origin: c.origin(), Domain: clean, NodeHost: s.baseHost})
+}
+
+// judgeHome holds a home page to the rules that Clean cannot know, since it is a Location too (P8).
+func (s *Service) judgeHome(ctx context.Context, c *Caller, d link.Domain) error {
+	if d.HomeURL == "" {
+		return nil
+	}
+	if err := s.read(ctx, c, ManageDomains); err != nil {
+		return err
+	}
+	if err := s.feeds.WaitLoaded(ctx); err != nil {
+		return err
+	}
+	home := s.judgeDestination(d.HomeURL)
+	home.OwnHost = home.OwnHost || slices.Contains(d.OwnHosts(), link.BareHost(home.Host))
+	refusal, err := s.store.JudgeOpen(home)
+	if refusal != nil {
+		return link.Refuse(refusal.Reason, "homeUrl: %s", refusal.Detail)
+	}
+	return err
 }
 
 // DeleteDomain removes a domain that has no links.

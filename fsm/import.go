@@ -1,0 +1,60 @@
+package fsm
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/linkraft/linkraft/codec"
+	"github.com/linkraft/linkraft/internal/link"
+)
+
+func (t *txn) importLinks(op *codec.ImportLinks, store func(*accepted)) codec.Result {
+	result := refused(tooManyRows(len(op.Rows)))
+	for i := 0; i < len(op.Rows) && result.Refusal == nil; i++ {
+		result.Outcomes = append(result.Outcomes, t.importLink(op.Origin, &op.Rows[i], store))
+	}
+	return result
+}
+
+func (t *txn) importLink(origin codec.Origin, r *codec.ImportRow, store func(*accepted)) codec.Outcome {
+	a := newAccepted(&r.NewLink, cmp.Or(r.Owner, origin.Caller.Subject), origin)
+	if outcome, used := t.replay(a); used {
+		return outcome
+	}
+	domain, refusal := t.domain(r.Domain)
+	if refusal != nil {
+		return codec.Outcome{Refusal: refusal}
+	}
+	if id := t.linkID(domain.Number, r.Alias); id != 0 {
+		if t.row(id).Destination == r.Destination.URL {
+			return codec.Outcome{Code: r.Alias, Existed: true}
+		}
+		return codec.Outcome{Refusal: link.Refuse(link.ReasonAliasTaken, "the code exists with another destination")}
+	}
+	if refusal := t.judgeImport(domain, r, a.owner, origin.At); refusal != nil {
+		return codec.Outcome{Refusal: refusal}
+	}
+	a.row.ImportedAt, a.row.CreatedAt = origin.At, cmp.Or(r.CreatedAt, origin.At)
+	a.row.Clicks, a.row.BotClicks = r.Clicks, min(r.BotClicks, r.Clicks)
+	if hold := r.Disabled; hold.Kind != 0 {
+		hold.At, hold.By = cmp.Or(hold.At, origin.At), cmp.Or(hold.By, origin.Caller.Subject)
+		a.row.Holds = []link.Hold{hold}
+	}
+	return t.claimCode(domain, &r.NewLink, a, store)
+}
+
+func (t *txn) judgeImport(domain *codec.DomainRecord, r *codec.ImportRow, owner string, now time.Time) *link.Refusal {
+	refusal := t.judgeDestination(domain, r.Destination, now)
+	// An export holds links that were disabled because their host went bad.
+	// They come back disabled, and enabling one judges it again.
+	if refusal != nil && r.Disabled.Kind != 0 && (refusal.Reason == link.ReasonBlocked || refusal.Reason == link.ReasonHost) {
+		refusal = nil
+	}
+	if refusal == nil && r.Alias != "" {
+		refusal = link.CheckImportedCode(r.Alias)
+	}
+	if refusal == nil && r.Disabled.Kind > link.HeldByTrust {
+		refusal = link.Refuse(link.ReasonField, "the row is disabled in an unknown way")
+	}
+	return cmp.Or(refusal, link.CheckSubject(owner))
+}

@@ -1,0 +1,35 @@
+package fsm
+
+import (
+	"time"
+
+	"github.com/linkraft/linkraft/codec"
+	"github.com/linkraft/linkraft/internal/link"
+)
+
+// JudgeOpen returns this node's verdict on a destination under the policy "open".
+func (s *Store) JudgeOpen(d link.Destination) (refusal *link.Refusal, err error) {
+	open := &codec.DomainRecord{Domain: link.Domain{Policy: link.PolicyOpen}}
+	err = s.view(func(t *txn) { refusal = t.judgeDestination(open, d, time.Time{}) })
+	return refusal, err
+}
+
+// judgeDestination adds to the entry node's verdict the rules that need the cluster's state.
+func (t *txn) judgeDestination(domain *codec.DomainRecord, d link.Destination, now time.Time) *link.Refusal {
+	if refusal := d.Refusal(domain.Policy); refusal != nil {
+		return refusal
+	}
+	if d.URL == "" || d.Host == "" || len(d.Host) > link.MaxDestinationBytes {
+		return link.Refuse(link.ReasonSyntax, "the destination is missing")
+	}
+	if d.OwnHost || t.domains.byHost[link.BareHost(d.Host)] != nil {
+		return link.Refuse(link.ReasonLoop, "the destination is on one of this shortener's own hosts")
+	}
+	if t.blocks(d.Host, d.InFeed) {
+		return link.Refuse(link.ReasonBlocked, "the destination is on the blocklist or in a threat feed")
+	}
+	if domain.Policy == link.PolicyAllowlist {
+		return t.judgeHost(domain, d.Host, now)
+	}
+	return nil
+}

@@ -1,0 +1,21 @@
+package service
+
+import (
+	"testing"
+
+	"github.com/linkraft/linkraft/internal/link"
+)
+
+func TestP8AHomePagePassesThePolicy(t *testing.T) {
+	leader, follower := sharedLab(t).roles(t)
+	admin, name, other, blocked := leader.admin(t), uniqueHost(), uniqueHost(), uniqueHost()
+	must(t, errorOf(leader.PutDomain(t.Context(), admin, Domain{Name: other, Policy: "open"})))
+	must(t, errorOf(leader.PutBlocklist(t.Context(), admin, blocked, false, "")))
+	for host, want := range map[string]link.Reason{
+		name: link.ReasonLoop, "www." + name + ".": link.ReasonLoop, other: link.ReasonLoop, "go.test": link.ReasonLoop,
+		"www." + blocked: link.ReasonBlocked, uniqueHost(): "",
+	} {
+		domain := Domain{Name: name, Policy: "allowlist", Hosts: []string{"www." + name}, HomeURL: "https://" + host}
+		expect(t, want, errorOf(follower.PutDomain(t.Context(), admin, domain)))
+	}
+}
