@@ -46,6 +46,11 @@ func (s *Service) AllowHost(ctx context.Context, c *Caller, domain, host, review
 		return AllowedHost{}, invalid("reviewDue must be a day, written like 2027-06-30")
 	}
 	op := &codec.PutAllowed{Origin: c.origin(), Domain: domainName(domain), Host: host, ReviewDue: due}
+	ctx, cancel := c.bound(ctx)
+	defer cancel()
+	if err := s.checkRoom(ctx, c, ManageAllowlist, op, "remove hosts from the allowlist of any domain"); err != nil {
+		return AllowedHost{}, err
+	}
 	entry := link.AllowedHost{Host: host, Approver: c.Subject, ApprovedAt: op.At, ReviewDue: due}
 	_, err = s.commit(ctx, c, ManageAllowlist, op)
 	return presentAllowed(entry), err

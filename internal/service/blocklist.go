@@ -43,6 +43,9 @@ func (s *Service) PutBlocklist(ctx context.Context, c *Caller, host string, allo
 	ctx, cancel := c.bound(ctx)
 	defer cancel()
 	op := &codec.PutBlock{Origin: c.origin(), Host: host, Allow: allow, Reason: reason}
+	if err := s.checkRoom(ctx, c, ManageBlocklist, op, "remove some, or move them to a file for --feed"); err != nil {
+		return BlocklistEntry{}, Switched{}, err
+	}
 	entry := link.BlockEntry{Host: host, Allow: allow, Reason: reason, AddedBy: c.Subject, AddedAt: op.At}
 	if allow {
 		_, err = s.propose(ctx, op)

@@ -56,6 +56,7 @@ type Service struct {
 	oidc       *auth.OIDC
 	feeds      *blocklist.Feeds
 	random     io.Reader // of codes
+	maxListed  int       // the constant, but in tests
 	logger     *slog.Logger
 	sweeper    *sweeper
 	importPace importPace
@@ -76,7 +77,7 @@ func New(config Config) (*Service, error) {
 	s := &Service{
 		node: config.Node, store: config.Node.Store(), baseURL: baseURL, baseHost: baseHost, maxStale: config.MaxStale,
 		admins: auth.NewAdminTokens(config.AdminTokens...), oidc: config.OIDC, feeds: config.Feeds,
-		random: rand.Reader, logger: config.Logger,
+		random: rand.Reader, maxListed: maxListed, logger: config.Logger,
 	}
 	s.startSweeper(config.Metrics)
 	return s, nil

@@ -54,6 +54,11 @@ func (s *Service) CreateToken(ctx context.Context, c *Caller, request TokenReque
 	op.Token.Hash = auth.HashOf(secret)
 	// So whoever finds a leaked token can work out the id by which to revoke it.
 	op.Token.ID = hex.EncodeToString(op.Token.Hash[:8])
+	ctx, cancel := c.bound(ctx)
+	defer cancel()
+	if err := s.checkRoom(ctx, c, ManageTokens, op, "revoke tokens, such as those that have expired"); err != nil {
+		return Token{}, "", err
+	}
 	if _, err := s.commit(ctx, c, ManageTokens, op); err != nil {
 		return Token{}, "", err
 	}

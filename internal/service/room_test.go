@@ -1,0 +1,45 @@
+package service
+
+import (
+	"testing"
+
+	"github.com/linkraft/linkraft/internal/link"
+)
+
+func TestAFullListRefusesOnlyNewEntries(t *testing.T) {
+	leader, follower := ownLab(t).roles(t)
+	s, ctx := follower.twin(t), t.Context()
+	s.maxListed = 2
+	admin := s.admin(t)
+	ids := map[string]string{}
+	for name, list := range map[string]struct{ add, remove func(string) error }{
+		"allowlist": {
+			func(host string) error { return errorOf(s.AllowHost(ctx, admin, "", host, "2099-01-01")) },
+			func(host string) error { return leader.DisallowHost(ctx, admin, "", host) },
+		},
+		"blocklist": {
+			func(host string) error { return errorOf(s.PutBlocklist(ctx, admin, host, false, "")) },
+			func(host string) error { return leader.DeleteBlocklist(ctx, admin, host) },
+		},
+		"tokens": {
+			func(subject string) error {
+				token, _, err := s.CreateToken(ctx, admin, TokenRequest{Subject: subject})
+				ids[subject] = token.ID
+				return err
+			},
+			func(subject string) error { return leader.RevokeToken(ctx, admin, ids[subject]) },
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			must(t, list.add("a.example"))
+			must(t, list.add("b.example"))
+			must(t, s.node.Fence(ctx))
+			expect(t, link.ReasonConflict, list.add("c.example"))
+			if name != "tokens" {
+				expect(t, "", list.add("b.example"))
+			}
+			must(t, list.remove("a.example"))
+			expect(t, "", list.add("c.example"))
+		})
+	}
+}
