@@ -151,7 +151,7 @@ func openBolt(path string, options bolt.Options) (db *bolt.DB, err error) {
 	var errno syscall.Errno
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
-		return nil, ErrLocked
+		return nil, errLocked
 	case err != nil && !errors.As(err, &pathError) && !errors.As(err, &errno):
 		return nil, fmt.Errorf("%w: %v", ErrDamaged, err)
 	}

@@ -23,8 +23,8 @@ import (
 )
 
 var (
-	// ErrLocked means that another process has the file open.
-	ErrLocked = errors.New("in use by another process")
+	// errLocked means that another process has the file open.
+	errLocked = errors.New("in use by another process")
 	// ErrTooNew means that the file, or an entry, is above this build's format level.
 	ErrTooNew = codec.ErrTooNew
 	// ErrDamaged means that the file, or an entry, is truncated or corrupt.

@@ -145,7 +145,7 @@ func TestACommitThatFailedAndTookEffectIsRepeatedSafely(t *testing.T) {
 func TestOpenRefusals(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	if _, err := Open(f.path); !errors.Is(err, ErrLocked) {
+	if _, err := Open(f.path); !errors.Is(err, errLocked) {
 		t.Errorf("a second Open: %v", err)
 	}
 	must(t, f.update(func(t *txn) { t.head.Level = codec.Level + 1 }))

@@ -39,7 +39,7 @@ type Cluster struct {
 
 // Start starts a cluster that holds links 0 to config.Links-1, and waits until it is ready.
 func Start(ctx context.Context, config Config) (_ *Cluster, err error) {
-	loaded, err := StateFile(ctx, config.Dir, config.Links)
+	loaded, err := stateFile(ctx, config.Dir, config.Links)
 	if err != nil {
 		return nil, err
 	}

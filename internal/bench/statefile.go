@@ -28,9 +28,9 @@ const (
 	commitShare    = 25 // of the links that remain
 )
 
-// StateFile returns the path of a state file in dir that holds links 0 to n-1,
+// stateFile returns the path of a state file in dir that holds links 0 to n-1,
 // each created with an idempotency key. It makes the file unless it is there.
-func StateFile(ctx context.Context, dir string, n int) (string, error) {
+func stateFile(ctx context.Context, dir string, n int) (string, error) {
 	path := filepath.Join(dir, fmt.Sprintf("links-%d-level-%d.db", n, codec.Level))
 	if _, err := os.Stat(path); err == nil {
 		return path, nil

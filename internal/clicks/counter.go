@@ -29,8 +29,8 @@ import (
 )
 
 const (
-	// DefaultMemoryBytes is the default cap on the memory that holds undelivered clicks.
-	DefaultMemoryBytes = 64 << 20
+	// defaultMemoryBytes is the default cap on the memory that holds undelivered clicks.
+	defaultMemoryBytes = 64 << 20
 	// MinMemoryBytes is the lowest cap that leaves a useful backlog.
 	MinMemoryBytes = 32 << 20
 	// fixedBytes is the part of the cap that the two tables, the interned hosts and the cache of
@@ -41,7 +41,7 @@ const (
 // Config says how to count. The zero value works.
 type Config struct {
 	Node        string // this node's name, for the click log
-	MemoryBytes int    // 0 is DefaultMemoryBytes
+	MemoryBytes int    // 0 is defaultMemoryBytes
 	GeoIPFile   string // a database in the MaxMind format, or ""
 	LogDir      string // the folder of the click log, or ""
 	Logger      *slog.Logger
@@ -88,7 +88,7 @@ type Counter struct {
 
 // New makes a Counter. It stores nothing until Start, and must be closed.
 func New(cfg Config) (*Counter, error) {
-	memory := cmp.Or(cfg.MemoryBytes, DefaultMemoryBytes)
+	memory := cmp.Or(cfg.MemoryBytes, defaultMemoryBytes)
 	if memory < MinMemoryBytes {
 		return nil, fmt.Errorf("the click buffer needs at least %d MB", MinMemoryBytes>>20)
 	}

@@ -11,9 +11,9 @@ import (
 	"github.com/linkraft/linkraft/internal/link"
 )
 
-// MaxPoints is the longest series: more than all the minutes or hours that are kept, or ten years
+// maxPoints is the longest series: more than all the minutes or hours that are kept, or ten years
 // of days.
-const MaxPoints = 4000
+const maxPoints = 4000
 
 // Query asks for a series, in the caller's own words. Each field may be empty.
 type Query struct {
@@ -22,10 +22,10 @@ type Query struct {
 	Zone     string // a name from the IANA database
 }
 
-// QueryError says what is wrong with one parameter of a Query.
-type QueryError struct{ Parameter, Problem string }
+// queryError says what is wrong with one parameter of a Query.
+type queryError struct{ Parameter, Problem string }
 
-func (e *QueryError) Error() string { return e.Parameter + " " + e.Problem }
+func (e *queryError) Error() string { return e.Parameter + " " + e.Problem }
 
 // Point is one period of a series.
 type Point struct {
@@ -49,7 +49,7 @@ type Layout struct {
 }
 
 // NewLayout plans the series that q asks for: every period that overlaps the time from From up to
-// To, but none that retention has reached. Its error is a *QueryError.
+// To, but none that retention has reached. Its error is a *queryError.
 func NewLayout(q Query, now time.Time) (*Layout, error) {
 	l := &Layout{}
 	var err error
@@ -66,8 +66,8 @@ func NewLayout(q Query, now time.Time) (*Layout, error) {
 	if kept := l.Step.Kept(); kept > 0 {
 		first = max(first, int64(l.Step.Period(now.Add(-kept))))
 	}
-	if last-first >= MaxPoints {
-		return nil, &QueryError{"from", fmt.Sprintf("and to span %d %ss, and a series has at most %d: ask for less, or for a longer step", last-first+1, l.Step, MaxPoints)}
+	if last-first >= maxPoints {
+		return nil, &queryError{"from", fmt.Sprintf("and to span %d %ss, and a series has at most %d: ask for less, or for a longer step", last-first+1, l.Step, maxPoints)}
 	}
 	for period := first; period <= last; period++ {
 		l.starts = append(l.starts, l.start(period))
@@ -103,7 +103,7 @@ func (l *Layout) bounds(q Query, now time.Time) (first, last int64, err error) {
 		}
 	}
 	if to.Year() >= 9999 { // some of its periods would begin in a year that JSON cannot write
-		return 0, 0, &QueryError{"to", "must lie before the year 9999"}
+		return 0, 0, &queryError{"to", "must lie before the year 9999"}
 	}
 	last = l.period(to.Add(-time.Nanosecond))
 	if q.From == "" {
@@ -114,7 +114,7 @@ func (l *Layout) bounds(q Query, now time.Time) (first, last int64, err error) {
 		return 0, 0, err
 	}
 	if q.To != "" && from.After(to) {
-		return 0, 0, &QueryError{"from", "is after to"}
+		return 0, 0, &queryError{"from", "is after to"}
 	}
 	return l.period(from), last, nil
 }
@@ -209,7 +209,7 @@ func parseStep(name string) (link.Step, error) {
 	steps := link.Steps()
 	i := slices.IndexFunc(steps, func(s link.Step) bool { return s.String() == cmp.Or(name, link.Day.String()) })
 	if i < 0 {
-		return 0, &QueryError{"step", "must be minute, hour or day"}
+		return 0, &queryError{"step", "must be minute, hour or day"}
 	}
 	return steps[i], nil
 }
@@ -218,7 +218,7 @@ func parseZone(name string) (*time.Location, error) {
 	zone, err := time.LoadLocation(name)
 	// These two are whatever the machine is set to, which would differ from node to node.
 	if err != nil || name == "Local" || name == "localtime" {
-		return nil, &QueryError{"tz", "must name a time zone, such as Europe/Berlin or UTC"}
+		return nil, &queryError{"tz", "must name a time zone, such as Europe/Berlin or UTC"}
 	}
 	return zone, nil
 }
@@ -230,7 +230,7 @@ func (l *Layout) parseTime(parameter, text string, addDays int) (time.Time, erro
 	}
 	t, err := time.Parse(time.RFC3339, strings.ToUpper(text))
 	if err != nil {
-		return t, &QueryError{parameter, "must be a day such as 2027-06-30, or a time with its offset such as 2027-06-30T12:00:00Z"}
+		return t, &queryError{parameter, "must be a day such as 2027-06-30, or a time with its offset such as 2027-06-30T12:00:00Z"}
 	}
 	return t, nil
 }

@@ -113,7 +113,7 @@ func TestBadQueriesNameTheirParameter(t *testing.T) {
 		{Step: "minute", From: "2027-06-30", To: "2099-12-31"}: "from",
 	} {
 		_, err := NewLayout(q, noon)
-		if bad, ok := errors.AsType[*QueryError](err); !ok || bad.Parameter != want {
+		if bad, ok := errors.AsType[*queryError](err); !ok || bad.Parameter != want {
 			t.Errorf("%+v: %v", q, err)
 		}
 	}
@@ -130,7 +130,7 @@ func FuzzQuery(f *testing.F) {
 			return
 		}
 		series := seriesOf(t, q, noon)
-		if len(series) > MaxPoints {
+		if len(series) > maxPoints {
 			t.Fatalf("%d points", len(series))
 		}
 		for i, point := range series {

@@ -46,15 +46,15 @@ func (c Caller) MaySee(owner string) bool {
 // MayChange reports whether the caller may edit or disable a link of that owner.
 func (c Caller) MayChange(owner string) bool { return c.Subject == owner || c.Has(RoleTrust) }
 
-// MaxSubjectBytes leaves room for "oidc:" and the longest subject OpenID allows.
-const MaxSubjectBytes = 320
+// maxSubjectBytes leaves room for "oidc:" and the longest subject OpenID allows.
+const maxSubjectBytes = 320
 
 // CheckSubject refuses a name that cannot own a link.
 func CheckSubject(subject string) *Refusal {
 	if subject == "" || strings.TrimSpace(subject) != subject {
 		return Refuse(ReasonField, "a subject or owner cannot be empty, or start or end with a space")
 	}
-	return checkText("the subject or owner", subject, MaxSubjectBytes)
+	return checkText("the subject or owner", subject, maxSubjectBytes)
 }
 
 // Token is an API token as it is stored: without its secret.

@@ -8,10 +8,10 @@ import (
 
 // The sizes of codes.
 const (
-	CodeLength   = 7 // of a random code
+	codeLength   = 7 // of a random code
 	Draws        = 3 // random codes tried for one link
-	MinAlias     = 4
-	MaxAlias     = 32
+	minAlias     = 4
+	maxAlias     = 32
 	MaxCodeBytes = 255 // of an imported code
 )
 
@@ -22,7 +22,7 @@ const codeAlphabet = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuv
 func DrawCodes(random io.Reader) ([]string, error) {
 	const unbiased = 256 - 256%len(codeAlphabet)
 	codes := make([]string, 0, Draws)
-	code := make([]byte, 0, CodeLength)
+	code := make([]byte, 0, codeLength)
 	var pool [32]byte
 	for {
 		if _, err := io.ReadFull(random, pool[:]); err != nil {
@@ -32,10 +32,10 @@ func DrawCodes(random io.Reader) ([]string, error) {
 			if int(b) < unbiased {
 				code = append(code, codeAlphabet[int(b)%len(codeAlphabet)])
 			}
-			if len(code) < CodeLength {
+			if len(code) < codeLength {
 				continue
 			}
-			if drawn := string(code); !Reserved(drawn) {
+			if drawn := string(code); !isReserved(drawn) {
 				codes = append(codes, drawn)
 			}
 			if code = code[:0]; len(codes) == Draws {
@@ -45,9 +45,9 @@ func DrawCodes(random io.Reader) ([]string, error) {
 	}
 }
 
-// Reserved reports whether word, in any letter case, is kept for a route. The
+// isReserved reports whether word, in any letter case, is kept for a route. The
 // list never grows: a new word would break a link that is already in print.
-func Reserved(word string) bool {
+func isReserved(word string) bool {
 	for _, reserved := range [...]string{"s", "v1", "api", "admin", "links", "login", "health", "ready", "metrics", "console"} {
 		if len(word) == len(reserved) && strings.EqualFold(word, reserved) {
 			return true
@@ -58,11 +58,11 @@ func Reserved(word string) bool {
 
 // CheckAlias refuses a code that a caller may not choose.
 func CheckAlias(alias string) *Refusal {
-	if Reserved(alias) {
+	if isReserved(alias) {
 		return Refuse(ReasonReserved, "that alias is reserved for the service's own routes")
 	}
-	if len(alias) < MinAlias || len(alias) > MaxAlias || strings.Trim(alias, codeAlphabet+"-") != "" {
-		return Refuse(ReasonAlias, "an alias is %d to %d letters, digits and hyphens", MinAlias, MaxAlias)
+	if len(alias) < minAlias || len(alias) > maxAlias || strings.Trim(alias, codeAlphabet+"-") != "" {
+		return Refuse(ReasonAlias, "an alias is %d to %d letters, digits and hyphens", minAlias, maxAlias)
 	}
 	return nil
 }
@@ -94,13 +94,13 @@ func shadowsRoute(code string) bool {
 	case "s", "v1", "links", "health", "console":
 		return true
 	}
-	return Reserved(code) || code == "favicon.ico" || code == "robots.txt" || code == "openapi.json"
+	return isReserved(code) || code == "favicon.ico" || code == "robots.txt" || code == "openapi.json"
 }
 
-// Resembles reports whether the alias, or a run of its hyphen-separated parts,
+// resembles reports whether the alias, or a run of its hyphen-separated parts,
 // reads as the word once case, hyphens and look-alike digits are set aside.
 // "Pay-Pa1" and "paypal-login" resemble "paypal"; "three" does not resemble "hr".
-func Resembles(alias, word string) bool {
+func resembles(alias, word string) bool {
 	word = strings.ReplaceAll(skeleton(word), "-", "")
 	parts := strings.Split(skeleton(alias), "-")
 	for from := range parts {

@@ -8,7 +8,7 @@ import (
 // The longest destination under each policy, as sent and as stored.
 const (
 	MaxDestinationBytes          = 8192
-	MaxAllowlistDestinationBytes = 2048
+	maxAllowlistDestinationBytes = 2048
 )
 
 // Destination is a parsed destination with its verdict under each policy, as
@@ -64,7 +64,7 @@ func (u parsedURL) judge(policy Policy, size int) Reason {
 
 func (p Policy) maxBytes() int {
 	if p == PolicyAllowlist {
-		return MaxAllowlistDestinationBytes
+		return maxAllowlistDestinationBytes
 	}
 	return MaxDestinationBytes
 }

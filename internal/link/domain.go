@@ -23,8 +23,8 @@ const (
 // Limits on domains.
 const (
 	MaxDomains        = 10000
-	MaxDomainHosts    = 100
-	MaxProtectedWords = 1000
+	maxDomainHosts    = 100
+	maxProtectedWords = 1000
 	MaxCDNSeconds     = 60
 )
 
@@ -54,7 +54,7 @@ func (d Domain) OwnHosts() []string {
 
 // Protects reports whether the alias resembles one of the protected words.
 func (d Domain) Protects(alias string) bool {
-	return slices.ContainsFunc(d.ProtectedWords, func(word string) bool { return Resembles(alias, word) })
+	return slices.ContainsFunc(d.ProtectedWords, func(word string) bool { return resembles(alias, word) })
 }
 
 // Check refuses settings that are out of range. It parses nothing.
@@ -66,14 +66,14 @@ func (d Domain) Check() *Refusal {
 		return Refuse(ReasonField, "policy must be %q or %q", PolicyOpen, PolicyAllowlist)
 	case d.CDNSeconds < 0 || d.CDNSeconds > MaxCDNSeconds:
 		return Refuse(ReasonField, "cdnSeconds must be from 0 to %d", MaxCDNSeconds)
-	case len(d.Hosts) > MaxDomainHosts:
-		return Refuse(ReasonField, "hosts: a domain takes at most %d", MaxDomainHosts)
-	case len(d.ProtectedWords) > MaxProtectedWords:
-		return Refuse(ReasonField, "protectedWords: a domain takes at most %d", MaxProtectedWords)
+	case len(d.Hosts) > maxDomainHosts:
+		return Refuse(ReasonField, "hosts: a domain takes at most %d", maxDomainHosts)
+	case len(d.ProtectedWords) > maxProtectedWords:
+		return Refuse(ReasonField, "protectedWords: a domain takes at most %d", maxProtectedWords)
 	}
 	for _, word := range d.ProtectedWords {
-		if strings.Trim(word, "-") == "" || len(word) > MaxAlias || strings.Trim(word, codeAlphabet+"-") != "" {
-			return Refuse(ReasonField, "protectedWords: each is 1 to %d letters, digits and hyphens, as in an alias", MaxAlias)
+		if strings.Trim(word, "-") == "" || len(word) > maxAlias || strings.Trim(word, codeAlphabet+"-") != "" {
+			return Refuse(ReasonField, "protectedWords: each is 1 to %d letters, digits and hyphens, as in an alias", maxAlias)
 		}
 	}
 	return nil

@@ -94,20 +94,20 @@ type Hold struct {
 // ConcernsHost tells the holds that enabling a host lifts.
 func (h Hold) ConcernsHost() bool { return h.Kind == HeldByHost || h.Kind == HeldByBlocklist }
 
-// Limits on the text that goes with a link, in bytes but for MaxTags.
+// Limits on the text that goes with a link, in bytes but for maxTags.
 const (
-	MaxTitleBytes = 2048
-	MaxTags       = 64
-	MaxTagBytes   = 255
-	MaxNoteBytes  = 1024 // the reason given for a disable or a blocklist entry
-	MaxKeyBytes   = 80
+	maxTitleBytes = 2048
+	maxTags       = 64
+	maxTagBytes   = 255
+	maxNoteBytes  = 1024 // the reason given for a disable or a blocklist entry
+	maxKeyBytes   = 80
 )
 
 // CheckTitle refuses a title that is too long or is not one line of text.
-func CheckTitle(title string) *Refusal { return checkText("title", title, MaxTitleBytes) }
+func CheckTitle(title string) *Refusal { return checkText("title", title, maxTitleBytes) }
 
 // CheckNote does the same for the reason that someone gives for an action.
-func CheckNote(note string) *Refusal { return checkText("reason", note, MaxNoteBytes) }
+func CheckNote(note string) *Refusal { return checkText("reason", note, maxNoteBytes) }
 
 // CleanTags trims tags and drops empty and repeated ones, keeping the order.
 func CleanTags(tags []string) ([]string, *Refusal) {
@@ -117,11 +117,11 @@ func CleanTags(tags []string) ([]string, *Refusal) {
 		if tag == "" || slices.Contains(clean, tag) {
 			continue
 		}
-		if r := checkText("a tag", tag, MaxTagBytes); r != nil {
+		if r := checkText("a tag", tag, maxTagBytes); r != nil {
 			return nil, r
 		}
-		if clean = append(clean, tag); len(clean) > MaxTags {
-			return nil, Refuse(ReasonField, "tags: a link takes at most %d", MaxTags)
+		if clean = append(clean, tag); len(clean) > maxTags {
+			return nil, Refuse(ReasonField, "tags: a link takes at most %d", maxTags)
 		}
 	}
 	return clean, nil
@@ -129,8 +129,8 @@ func CleanTags(tags []string) ([]string, *Refusal) {
 
 // CheckKey refuses an idempotency key that is not 1 to 80 printable ASCII characters.
 func CheckKey(key string) *Refusal {
-	if key == "" || len(key) > MaxKeyBytes || strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return Refuse(ReasonIdempotencyKey, "an idempotency key is 1 to %d printable ASCII characters", MaxKeyBytes)
+	if key == "" || len(key) > maxKeyBytes || strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return Refuse(ReasonIdempotencyKey, "an idempotency key is 1 to %d printable ASCII characters", maxKeyBytes)
 	}
 	return nil
 }

@@ -44,15 +44,15 @@ func TestTextLimits(t *testing.T) {
 		ReasonIdempotencyKey: {"", "é", "a\t", "\x7f", strings.Repeat("k", 81)},
 	})
 	checkReasons(t, CheckTitle, map[Reason][]string{
-		"":          {"", "Frühling <b>", strings.Repeat("t", MaxTitleBytes)},
-		ReasonField: {"two\nlines", "\xff", strings.Repeat("t", MaxTitleBytes+1)},
+		"":          {"", "Frühling <b>", strings.Repeat("t", maxTitleBytes)},
+		ReasonField: {"two\nlines", "\xff", strings.Repeat("t", maxTitleBytes+1)},
 	})
 	checkReasons(t, CheckSubject, map[Reason][]string{"": {"ann@example.org"}, ReasonField: {"", " ann", "a\x1b"}})
 
 	if tags, _ := CleanTags([]string{" b ", "", "a", "b"}); !slices.Equal(tags, []string{"b", "a"}) {
 		t.Errorf("cleaned tags are %q", tags)
 	}
-	if _, refusal := CleanTags(strings.Fields(fmt.Sprint(rand.Perm(MaxTags + 1)))); reasonOf(refusal) != ReasonField {
+	if _, refusal := CleanTags(strings.Fields(fmt.Sprint(rand.Perm(maxTags + 1)))); reasonOf(refusal) != ReasonField {
 		t.Errorf("too many tags gave %v", refusal)
 	}
 }
@@ -61,7 +61,7 @@ func TestDrawsAreUniformAndNeverReserved(t *testing.T) {
 	random, counts := rand.NewChaCha8([32]byte{}), map[rune]int{}
 	for range 6200 {
 		codes, err := DrawCodes(random)
-		if err != nil || len(codes) != Draws || len(strings.Join(codes, "")) != Draws*CodeLength {
+		if err != nil || len(codes) != Draws || len(strings.Join(codes, "")) != Draws*codeLength {
 			t.Fatal(codes, err)
 		}
 		for _, r := range strings.Join(codes, "") {
@@ -95,8 +95,8 @@ func TestResembles(t *testing.T) {
 		{"s1gn-0n", "signon", true}, {"53cur17y", "security", true},
 		{"three", "hr", false}, {"payroll", "paypal", false}, {"pay-x-pal", "paypal", false}, {"a--b", "-", false},
 	} {
-		if got := Resembles(c.alias, c.word); got != c.want {
-			t.Errorf("Resembles(%q, %q) = %v", c.alias, c.word, got)
+		if got := resembles(c.alias, c.word); got != c.want {
+			t.Errorf("resembles(%q, %q) = %v", c.alias, c.word, got)
 		}
 	}
 }

@@ -152,7 +152,7 @@ func CleanHost(text string) (string, *Refusal) {
 // CleanBaseURL checks the prefix of short URLs, and returns it without a
 // trailing slash, and its bare host.
 func CleanBaseURL(text string) (baseURL, host string, refusal *Refusal) {
-	if len(text) <= MaxAllowlistDestinationBytes {
+	if len(text) <= maxAllowlistDestinationBytes {
 		u := parseURL(strings.TrimSpace(text))
 		if u.href != "" && !u.hasUserinfo && !strings.ContainsAny(u.href, "?#") {
 			return strings.TrimRight(u.href, "/"), BareHost(u.host), nil

@@ -21,7 +21,7 @@ type Member struct {
 }
 
 // KillLeader kills the leader under writes to the others, and tells the pause,
-// the errors and the links lost. Any error or loss is ErrMissed.
+// the errors and the links lost. Any error or loss is errMissed.
 func KillLeader(ctx context.Context, out io.Writer, members []Member) error {
 	leader, name, err := findLeader(ctx, members)
 	if err != nil {
@@ -60,7 +60,7 @@ func KillLeader(ctx context.Context, out io.Writer, members []Member) error {
 	fmt.Fprintf(out, "%s leads now.\npause:       %d ms\nerrors:      %d of %d writes\nlinks lost:  %d of %d\n",
 		successor, pause.Longest.Milliseconds(), pause.Errors, pause.Sent, lost, len(codes))
 	if pause.Errors+lost > 0 {
-		return errors.Join(ErrMissed, pause.FirstError)
+		return errors.Join(errMissed, pause.FirstError)
 	}
 	return nil
 }

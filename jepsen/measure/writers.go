@@ -128,8 +128,8 @@ func spread(times []time.Duration) string {
 	return fmt.Sprintf("%d ms (%d to %d)", median(times).Milliseconds(), slices.Min(times).Milliseconds(), slices.Max(times).Milliseconds())
 }
 
-// ErrMissed is returned by a measurement that was made, and missed its target.
-var ErrMissed = errors.New("a target was missed")
+// errMissed is returned by a measurement that was made, and missed its target.
+var errMissed = errors.New("a target was missed")
 
 // verdicts collects whether targets were met.
 type verdicts struct{ err error }
@@ -138,6 +138,6 @@ func (v *verdicts) judge(met bool) string {
 	if met {
 		return "met"
 	}
-	v.err = ErrMissed
+	v.err = errMissed
 	return "MISSED"
 }
