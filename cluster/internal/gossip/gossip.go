@@ -8,6 +8,7 @@ import (
 	"crypto/hkdf"
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -90,14 +91,18 @@ func Open(cfg Config) (*Pool, error) {
 	if bind.IP != nil {
 		c.BindAddr = bind.IP.String()
 	}
-	c.AdvertiseAddr, c.AdvertisePort = advertise.String(), bind.Port
 	c.TCPTimeout, c.GossipInterval = 2*time.Second, 100*time.Millisecond
 	c.Delegate, c.Events, c.Logger = delegate{p}, delegate{p}, cfg.Log.Memberlist()
 	if c.Keyring, err = newKeyring(cfg.Secrets); err != nil {
 		return nil, err
 	}
-	if p.list, err = memberlist.Create(c); err != nil {
+	sockets, err := listen(memberlist.NetTransportConfig{BindAddrs: []string{c.BindAddr}, BindPort: c.BindPort, Logger: c.Logger})
+	if err != nil {
 		return nil, fmt.Errorf("listen on %s: %w; free the port, for TCP and UDP, or choose another --gossip-addr", cfg.Addr, err)
+	}
+	c.Transport, c.AdvertiseAddr, c.AdvertisePort = sockets, advertise.String(), sockets.GetAutoBindPort()
+	if p.list, err = memberlist.Create(c); err != nil {
+		return nil, errors.Join(fmt.Errorf("gossip on %s: %w; check --advertise-host", cfg.Addr, err), sockets.Shutdown())
 	}
 	p.addr = net.JoinHostPort(c.AdvertiseAddr, fmt.Sprint(c.AdvertisePort))
 	return p, nil

@@ -1,0 +1,124 @@
+package gossip
+
+import (
+	"errors"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/memberlist"
+)
+
+// memberlist does not authenticate the byte that names a message's cipher, and panics
+// on a genuine message in which that byte was changed to its older one. So anyone who
+// had seen one could stop a node. Nodes send only the newer, and nothing else is let in.
+//
+//	datagram  cipher | nonce | sealed message
+//	stream    10 | length, 4 bytes | cipher | nonce | sealed message; one each way
+const (
+	cipherVersion = 1
+	sealedStream  = 10
+	streamCipher  = 5 // its offset
+
+	// maxPortDraws is for port 0, where the free TCP port may be taken for UDP.
+	maxPortDraws = 10
+)
+
+var errNotSealed = errors.New("not the encrypted gossip of a node")
+
+// transport is memberlist's own, behind that check.
+type transport struct {
+	*memberlist.NetTransport
+	packets chan *memberlist.Packet
+	streams chan net.Conn
+	stopped chan struct{}
+	stop    sync.Once
+	relay   sync.WaitGroup
+}
+
+func listen(config memberlist.NetTransportConfig) (*transport, error) {
+	inner, err := memberlist.NewNetTransport(&config)
+	for draws := 1; err != nil && config.BindPort == 0 && draws < maxPortDraws; draws++ {
+		inner, err = memberlist.NewNetTransport(&config)
+	}
+	if err != nil {
+		return nil, err
+	}
+	t := &transport{NetTransport: inner, packets: make(chan *memberlist.Packet), streams: make(chan net.Conn), stopped: make(chan struct{})}
+	t.relay.Go(t.relayPackets)
+	t.relay.Go(t.relayStreams)
+	return t, nil
+}
+
+func (t *transport) relayPackets() {
+	for {
+		select {
+		case packet := <-t.NetTransport.PacketCh():
+			if len(packet.Buf) == 0 || packet.Buf[0] != cipherVersion {
+				continue
+			}
+			select {
+			case t.packets <- packet:
+			case <-t.stopped:
+			}
+		case <-t.stopped:
+			return
+		}
+	}
+}
+
+func (t *transport) relayStreams() {
+	for {
+		select {
+		case conn := <-t.NetTransport.StreamCh():
+			select {
+			case t.streams <- &checkedConn{Conn: conn}:
+			case <-t.stopped:
+				conn.Close()
+			}
+		case <-t.stopped:
+			return
+		}
+	}
+}
+
+func (t *transport) PacketCh() <-chan *memberlist.Packet { return t.packets }
+func (t *transport) StreamCh() <-chan net.Conn           { return t.streams }
+
+func (t *transport) DialTimeout(addr string, timeout time.Duration) (net.Conn, error) {
+	return t.DialAddressTimeout(memberlist.Address{Addr: addr}, timeout)
+}
+
+func (t *transport) DialAddressTimeout(addr memberlist.Address, timeout time.Duration) (net.Conn, error) {
+	conn, err := t.NetTransport.DialAddressTimeout(addr, timeout)
+	if err != nil {
+		return nil, err
+	}
+	return &checkedConn{Conn: conn}, nil
+}
+
+// Shutdown stops the relays last: the listeners cannot end while they hold something to pass on.
+func (t *transport) Shutdown() error {
+	err := t.NetTransport.Shutdown()
+	t.stop.Do(func() { close(t.stopped) })
+	t.relay.Wait()
+	return err
+}
+
+// checkedConn fails every read once the stream has begun with anything but a sealed message.
+type checkedConn struct {
+	net.Conn
+	offset  int
+	refused bool
+}
+
+func (c *checkedConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	for i := 0; i < n && c.offset <= streamCipher; i, c.offset = i+1, c.offset+1 {
+		c.refused = c.refused || c.offset == 0 && p[i] != sealedStream || c.offset == streamCipher && p[i] != cipherVersion
+	}
+	if c.refused {
+		return 0, errNotSealed
+	}
+	return n, err
+}
