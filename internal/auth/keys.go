@@ -108,7 +108,11 @@ func (c *keyCache) current(ctx context.Context, suffices func(*published) bool) 
 			return nil, ErrProviderDown
 		}
 	case c.budget.AllowN(now, 1):
-		c.refresh(ctx)
+		// Once the provider has failed, a caller whom the old keys serve does not wait for it again.
+		c.startFetch(now)
+		if (!enough || !c.failed) && !c.awaitFetch(ctx) {
+			return nil, ErrProviderDown
+		}
 	}
 	if c.known == nil || (c.failed && !suffices(c.known)) {
 		return nil, ErrProviderDown
@@ -129,21 +133,26 @@ func (c *keyCache) awaitFetch(ctx context.Context) bool {
 	}
 }
 
-// refresh releases the lock while it fetches. Others may be waiting for the
-// result, so it goes on when its own caller hangs up.
-func (c *keyCache) refresh(ctx context.Context) {
+// startFetch fetches apart from its caller, who may hang up while others wait for
+// the result. The goroutine ends by itself within fetchTimeout.
+func (c *keyCache) startFetch(now time.Time) {
 	done := make(chan struct{})
-	defer close(done)
 	c.fetching = done
-	c.mu.Unlock()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), fetchTimeout)
-	fetched, err := fetchPublished(ctx, c.issuer)
-	cancel()
-	c.mu.Lock()
+	go func() {
+		defer close(done)
+		ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
+		defer cancel()
+		fetched, err := fetchPublished(ctx, c.issuer)
+		c.finishFetch(fetched, err, now)
+	}()
+}
 
+func (c *keyCache) finishFetch(fetched *published, err error, began time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	switch {
 	case err == nil:
-		fetched.fetchedAt = c.now()
+		fetched.fetchedAt = began
 		c.known = fetched
 		if c.failed {
 			c.logger.Info("the identity provider answers again", "issuer", c.issuer)

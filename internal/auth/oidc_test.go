@@ -1,10 +1,13 @@
 package auth
 
 import (
+	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
@@ -176,6 +179,32 @@ func TestATokenThatCannotBeCheckedIsNeverAccepted(t *testing.T) {
 	s.expect(t, "down, key not cached", s.token(t, nil), "unchecked")
 	s.clock = s.clock.Add(keysUsableFor)
 	s.expect(t, "down for long", token, "unchecked")
+}
+
+func TestP7ASilentProviderHoldsUpOnlyTheFirstCaller(t *testing.T) {
+	s := newSignIn(t, "roles")
+	token := s.token(t, nil)
+	s.expect(t, "up", token, "accepted")
+	s.SetDown(true)
+	s.clock = s.clock.Add(keysFreshFor)
+	s.expect(t, "down", token, "accepted")
+
+	asked, release := make(chan struct{}), make(chan struct{})
+	silent := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		close(asked)
+		<-release
+	}))
+	defer silent.Close()
+	defer close(release)
+	keys := s.checker.keys
+	keys.issuer = silent.URL
+	// A caller who waited would find this context ended.
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := keys.current(ended, func(p *published) bool { return p != nil }); err != nil {
+		t.Errorf("the caller waited for the provider: %v", err)
+	}
+	<-asked
 }
 
 func TestUnknownKeysDoNotFloodTheProvider(t *testing.T) {
