@@ -1,16 +1,25 @@
 package fsm
 
 import (
+	"slices"
 	"time"
 
 	"github.com/linkraft/linkraft/codec"
 	"github.com/linkraft/linkraft/internal/link"
 )
 
-// JudgeOpen returns this node's verdict on a destination under the policy "open".
-func (s *Store) JudgeOpen(d link.Destination) (refusal *link.Refusal, err error) {
+// JudgeHome returns this node's verdict on the home page of a domain that is about to be put:
+// under the policy "open", and with the hosts that the domain will then have.
+func (s *Store) JudgeHome(domain link.Domain, d link.Destination) (refusal *link.Refusal, err error) {
 	open := &codec.DomainRecord{Domain: link.Domain{Policy: link.PolicyOpen}}
-	err = s.view(func(t *txn) { refusal = t.judgeDestination(open, d, time.Time{}) })
+	host := link.BareHost(d.Host)
+	d.OwnHost = d.OwnHost || slices.Contains(domain.OwnHosts(), host)
+	err = s.view(func(t *txn) {
+		if user := t.domains.byHost[host]; user != nil && user.Name == domain.Name {
+			t.domains = &domainSet{} // its old hosts no longer count, and no other domain has this one
+		}
+		refusal = t.judgeDestination(open, d, time.Time{})
+	})
 	return refusal, err
 }
 

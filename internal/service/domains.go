@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"slices"
 
 	"github.com/linkraft/linkraft/codec"
 	"github.com/linkraft/linkraft/internal/link"
@@ -81,9 +80,7 @@ func (s *Service) judgeHome(ctx context.Context, c *Caller, d link.Domain) error
 	if err := s.feeds.WaitLoaded(ctx); err != nil {
 		return err
 	}
-	home := s.judgeDestination(d.HomeURL)
-	home.OwnHost = home.OwnHost || slices.Contains(d.OwnHosts(), link.BareHost(home.Host))
-	refusal, err := s.store.JudgeOpen(home)
+	refusal, err := s.store.JudgeHome(d, s.judgeDestination(d.HomeURL))
 	if refusal != nil {
 		return link.Refuse(refusal.Reason, "homeUrl: %s", refusal.Detail)
 	}

@@ -18,4 +18,6 @@ func TestP8AHomePagePassesThePolicy(t *testing.T) {
 		domain := Domain{Name: name, Policy: "allowlist", Hosts: []string{"www." + name}, HomeURL: "https://" + host}
 		expect(t, want, errorOf(follower.PutDomain(t.Context(), admin, domain)))
 	}
+	hostGivenUp := Domain{Name: name, Policy: "open", HomeURL: "https://www." + name}
+	expect(t, "", errorOf(follower.PutDomain(t.Context(), admin, hostGivenUp)))
 }
