@@ -58,7 +58,7 @@ func (a *API) Serve(listeners Listeners) *Servers {
 		redirect: &fasthttp.Server{
 			Handler: a.serveRedirectListener, ErrorHandler: refuseUnreadable, Logger: silent,
 			ReadBufferSize: maxHeaderBytes,
-			// It reads no body: the headers decide, and the connection is then closed.
+			// It reads at most a byte of a body: the headers decide, and the connection is then closed.
 			StreamRequestBody: true, MaxRequestBodySize: 1, DisablePreParseMultipartForm: true,
 			ExpectHandler: func(ctx *fasthttp.RequestCtx) int {
 				a.serveRedirectListener(ctx)
