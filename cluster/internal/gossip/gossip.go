@@ -184,8 +184,7 @@ func (p *Pool) Seek(ctx context.Context, seed string, lonely func() bool) {
 			} else if quiet.IsOtherSecret(err.Error()) {
 				p.log.Complain(seed, "cannot join a node with another secret; give every node the same --secret-file", "join", seed)
 			} else if time.Since(reached) > complainAfter && lonely() && ctx.Err() == nil {
-				p.log.Complain(seed, "cannot reach a node of --join",
-					"join", seed, "cause", strings.Join(strings.Fields(err.Error()), " "))
+				p.log.Complain(seed, "cannot reach a node of --join", "join", seed, "cause", err)
 			}
 		}
 		if !notify.Wait(ctx, nil, rejoinLonely) {
@@ -233,7 +232,7 @@ func (p *Pool) joinAt(ip netip.Addr, port string) error {
 		return nil
 	}
 	_, err := p.list.Join([]string{addr})
-	return err
+	return cmp.Or(errors.Unwrap(err), err) // the only one of a list that is printed over several lines
 }
 
 // Close stops gossiping. The others notice within seconds.
