@@ -31,7 +31,8 @@ type transport struct {
 	*memberlist.NetTransport
 	packets chan *memberlist.Packet
 	streams chan net.Conn
-	stopped chan struct{}
+	closing chan struct{} // ends the wait for memberlist to read
+	stopped chan struct{} // ends the relays
 	stop    sync.Once
 	relay   sync.WaitGroup
 }
@@ -44,7 +45,8 @@ func listen(config memberlist.NetTransportConfig) (*transport, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &transport{NetTransport: inner, packets: make(chan *memberlist.Packet), streams: make(chan net.Conn), stopped: make(chan struct{})}
+	t := &transport{NetTransport: inner, packets: make(chan *memberlist.Packet), streams: make(chan net.Conn),
+		closing: make(chan struct{}), stopped: make(chan struct{})}
 	t.relay.Go(t.relayPackets)
 	t.relay.Go(t.relayStreams)
 	return t, nil
@@ -59,7 +61,7 @@ func (t *transport) relayPackets() {
 			}
 			select {
 			case t.packets <- packet:
-			case <-t.stopped:
+			case <-t.closing:
 			}
 		case <-t.stopped:
 			return
@@ -73,7 +75,7 @@ func (t *transport) relayStreams() {
 		case conn := <-t.NetTransport.StreamCh():
 			select {
 			case t.streams <- &checkedConn{Conn: conn}:
-			case <-t.stopped:
+			case <-t.closing:
 				conn.Close()
 			}
 		case <-t.stopped:
@@ -98,10 +100,13 @@ func (t *transport) DialAddressTimeout(addr memberlist.Address, timeout time.Dur
 }
 
 // Shutdown stops the relays last: the listeners cannot end while they hold something to pass on.
-func (t *transport) Shutdown() error {
-	err := t.NetTransport.Shutdown()
-	t.stop.Do(func() { close(t.stopped) })
-	t.relay.Wait()
+func (t *transport) Shutdown() (err error) {
+	t.stop.Do(func() {
+		close(t.closing)
+		err = t.NetTransport.Shutdown()
+		close(t.stopped)
+		t.relay.Wait()
+	})
 	return err
 }
 

@@ -4,6 +4,7 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"encoding/binary"
+	"fmt"
 	"io"
 	"net"
 	"net/netip"
@@ -11,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/hashicorp/memberlist"
 
 	"github.com/linkraft/linkraft/cluster/internal/quiet"
 	"github.com/linkraft/linkraft/codec"
@@ -59,28 +62,43 @@ func TestAMessageWithItsCipherChangedStopsNoNode(t *testing.T) {
 	seed := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer seed.Close()
 	go func() {
-		if conn, err := seed.Accept(); err == nil {
-			defer conn.Close()
+		for conn, err := seed.Accept(); err == nil; conn, err = seed.Accept() {
 			conn.Write(stream)
 			io.Copy(io.Discard, conn)
+			conn.Close()
 		}
 	}()
-	if err := p.join(t.Context(), seed.Addr().String()); err == nil || !strings.Contains(err.Error(), errNotSealed.Error()) {
-		t.Errorf("joining a seed that answers with it: %v", err)
-	}
+	eventually(t, "a seed that answers with it is refused", func() bool {
+		// memberlist keeps only the text of the error.
+		return strings.Contains(fmt.Sprint(p.join(t.Context(), seed.Addr().String())), errNotSealed.Error())
+	})
 
 	// Datagrams are read in order, so an answer to a later one shows that the first was survived.
-	other := open(t, "b")
-	if err := other.join(t.Context(), p.Addr()); err != nil {
-		t.Fatal(err)
-	}
-	addr := net.UDPAddrFromAddrPort(netip.MustParseAddrPort(p.Addr()))
-	for deadline := time.Now().Add(time.Minute); ; {
+	other, addr := open(t, "b"), net.UDPAddrFromAddrPort(netip.MustParseAddrPort(p.Addr()))
+	eventually(t, "another node joins and pings", func() bool {
 		_, err := other.list.Ping(p.list.LocalNode().Name, addr)
-		if err == nil {
-			break
-		} else if time.Now().After(deadline) {
-			t.Fatal(err)
+		return err == nil && other.join(t.Context(), p.Addr()) == nil
+	})
+}
+
+func TestATransportThatNobodyReadsShutsDown(t *testing.T) {
+	sockets := must(listen(memberlist.NetTransportConfig{BindAddrs: []string{"127.0.0.1"}, Logger: quiet.New(nil).Memberlist()}))
+	addr := fmt.Sprint("127.0.0.1:", sockets.GetAutoBindPort())
+	for range 3 {
+		conn := must(net.Dial("tcp", addr))
+		defer conn.Close()
+	}
+	(<-sockets.StreamCh()).Close() // the other two are now on their way in
+	if err := sockets.Shutdown(); err != nil {
+		t.Error(err)
+	}
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
 		}
 	}
 }
