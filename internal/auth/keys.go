@@ -65,7 +65,8 @@ type keyCache struct {
 
 	mu       sync.Mutex
 	known    *published
-	failed   bool          // the last fetch did
+	triedAt  time.Time     // when the last fetch that has ended began
+	failed   bool          // that fetch did
 	fetching chan struct{} // closed when the fetch under way ends; nil without one
 }
 
@@ -108,9 +109,10 @@ func (c *keyCache) current(ctx context.Context, suffices func(*published) bool) 
 			return nil, ErrProviderDown
 		}
 	case c.budget.AllowN(now, 1):
-		// Once the provider has failed, a caller whom the old keys serve does not wait for it again.
+		// While the provider keeps failing, a caller whom the old keys serve does not wait for it.
+		failing := c.failed && now.Sub(c.triedAt) < keysFreshFor
 		c.startFetch(now)
-		if (!enough || !c.failed) && !c.awaitFetch(ctx) {
+		if (!enough || !failing) && !c.awaitFetch(ctx) {
 			return nil, ErrProviderDown
 		}
 	}
@@ -160,5 +162,5 @@ func (c *keyCache) finishFetch(fetched *published, err error, began time.Time) {
 	case !c.failed:
 		c.logger.Warn("cannot fetch the identity provider's keys", "issuer", c.issuer, "error", fmt.Sprintf("%.300s", err))
 	}
-	c.fetching, c.failed = nil, err != nil
+	c.fetching, c.triedAt, c.failed = nil, began, err != nil
 }

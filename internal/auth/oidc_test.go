@@ -189,11 +189,8 @@ func TestP7ASilentProviderHoldsUpOnlyTheFirstCaller(t *testing.T) {
 	s.clock = s.clock.Add(keysFreshFor)
 	s.expect(t, "down", token, "accepted")
 
-	asked, release := make(chan struct{}), make(chan struct{})
-	silent := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
-		close(asked)
-		<-release
-	}))
+	release := make(chan struct{})
+	silent := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-release }))
 	defer silent.Close()
 	defer close(release)
 	keys := s.checker.keys
@@ -204,7 +201,19 @@ func TestP7ASilentProviderHoldsUpOnlyTheFirstCaller(t *testing.T) {
 	if _, err := keys.current(ended, func(p *published) bool { return p != nil }); err != nil {
 		t.Errorf("the caller waited for the provider: %v", err)
 	}
-	<-asked
+}
+
+func TestAnOldFailureDoesNotKeepAWithdrawnKeyAlive(t *testing.T) {
+	s := newSignIn(t, "roles")
+	token := s.token(t, nil)
+	s.expect(t, "up", token, "accepted")
+	s.SetDown(true)
+	s.clock = s.clock.Add(keysFreshFor)
+	s.expect(t, "down", token, "accepted")
+	s.SetDown(false)
+	s.RotateKey(t)
+	s.clock = s.clock.Add(keysFreshFor)
+	s.expect(t, "back, and the key withdrawn", token, "refused")
 }
 
 func TestUnknownKeysDoNotFloodTheProvider(t *testing.T) {
