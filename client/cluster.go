@@ -15,6 +15,8 @@ type Cluster struct {
 	FailureTolerance int      `json:"failureTolerance"` // how many more voters may fail
 	FormatLevel      int      `json:"formatLevel"`
 	Members          []Member `json:"members"`
+	// Removed says that the node which answered no longer belongs, so that the rest may be out of date.
+	Removed bool `json:"removed,omitempty"`
 }
 
 // Member is one node of a [Cluster].

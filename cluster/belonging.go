@@ -86,6 +86,8 @@ func (n *Node) reviewBelonging(peers []memberState) {
 	}
 }
 
+func (n *Node) removed() bool { return n.belonging.removedAt.Load() > 0 }
+
 const removedDetail = "this node was removed from its cluster; stop it, and empty its data directory if it is to join again"
 
 // recordAdmission stores that the node has been a member, so that it is never

@@ -45,7 +45,7 @@ func (n *Node) Ready() error {
 }
 
 func (n *Node) notReady() *NotReady {
-	if n.belonging.removedAt.Load() > 0 {
+	if n.removed() {
 		return &NotReady{"removed", removedDetail}
 	}
 	if !n.HasState() {

@@ -14,6 +14,8 @@ type Status struct {
 	FailureTolerance int
 	Level            uint32 // the format level
 	Members          []Member
+	// Removed says that this node no longer belongs, so that the rest may be out of date.
+	Removed bool
 }
 
 // Member is one member in a Status. Of one that is unreachable, the figures are
@@ -38,7 +40,10 @@ func (n *Node) Status(ctx context.Context) Status {
 	}
 	states := n.pollAll(ctx, ms)
 	leader := n.reigns.current().leader
-	status := Status{Leader: n.LeaderName(), Term: n.term(), Level: n.store.Level(), FailureTolerance: failureTolerance(ms, states)}
+	status := Status{
+		Leader: n.LeaderName(), Term: n.term(), Level: n.store.Level(),
+		FailureTolerance: failureTolerance(ms, states), Removed: n.removed(),
+	}
 	for _, s := range states {
 		m := Member{
 			ID: s.member.ID, Name: s.member.Name, Role: s.member.role(leader), Status: "ready",

@@ -41,7 +41,8 @@ func (a *API) showCluster(c *call) error {
 		FailureTolerance int          `json:"failureTolerance"`
 		FormatLevel      uint32       `json:"formatLevel"`
 		Members          []memberJSON `json:"members"`
-	}{status.Leader, status.Term, status.FailureTolerance, status.Level, each(status.Members, memberOnWire)})
+		Removed          bool         `json:"removed,omitempty"`
+	}{status.Leader, status.Term, status.FailureTolerance, status.Level, each(status.Members, memberOnWire), status.Removed})
 }
 
 func (a *API) showHash(c *call) error {

@@ -39,7 +39,7 @@ func (cmd *statusCmd) Run(ctx context.Context, std *streams) error {
 	})
 }
 
-// bestView asks the other nodes too if the first that answers knows no leader:
+// bestView asks the other nodes too if the first that answers follows no leader:
 // it may be the one that is cut off, removed or empty.
 func (r *remote) bestView(ctx context.Context) (client.Cluster, error) {
 	c, err := r.connect()
@@ -51,17 +51,24 @@ func (r *remote) bestView(ctx context.Context) (client.Cluster, error) {
 		return best, err
 	}
 	for _, url := range r.URL {
-		if best.Leader != "" {
+		if best.Leader != "" && !best.Removed {
 			break
 		}
 		one := remote{URL: []string{url}, TokenFile: r.TokenFile}
 		if c, err := one.connect(); err == nil {
-			if view, err := c.Cluster(ctx); err == nil && (view.Leader != "" || len(view.Members) > len(best.Members)) {
+			if view, err := c.Cluster(ctx); err == nil && knowsBetter(view, best) {
 				best = view
 			}
 		}
 	}
 	return best, nil
+}
+
+func knowsBetter(view, than client.Cluster) bool {
+	if view.Removed != than.Removed {
+		return than.Removed
+	}
+	return view.Leader != "" || len(view.Members) > len(than.Members)
 }
 
 func listMembers(t *table, members []client.Member) {
@@ -117,6 +124,10 @@ func takeCensus(members []client.Member) (c census) {
 func assess(view client.Cluster) assessment {
 	a, c := assessment{Advice: []string{}}, takeCensus(view.Members)
 	switch {
+	case view.Removed:
+		a.Summary = "This node was removed from its cluster, so its list of members may be out of date."
+		a.advise("Stop it, and empty its data directory if it is to join again. To see the cluster, give --url one of its members.")
+		return a
 	case c.voters == 0:
 		a.Summary = "This node is in no cluster yet."
 		a.advise("Its log says what it waits for. To see an existing cluster, give --url one of its members.")

@@ -44,6 +44,19 @@ func TestAFailoverAndALostQuorumCanBeWatched(t *testing.T) {
 	b.sees(watched.Name + ", which serves this page, does not answer")
 }
 
+func TestARemovedNodeSaysSo(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 3)
+	b := openConsole(t, s.Nodes[1].URL(), s.AdminToken)
+	b.expectFailedRequests("503")
+	b.click("Cluster")
+	b.sees("Healthy")
+	if err := s.admin.RemoveMember(t.Context(), s.Nodes[1].Name); err != nil {
+		t.Fatal(err)
+	}
+	b.sees("The node that serves this page was removed")
+}
+
 func (s *site) figuresLeaveButtonsInPlace(t *testing.T) {
 	var applied atomic.Int64
 	b := openConsole(t, s.behindProxy(t, func(r *http.Response) error {

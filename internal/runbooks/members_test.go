@@ -55,7 +55,7 @@ func TestGrowFromOneToThreeToFiveAndBack(t *testing.T) {
 	// The leader through itself, a follower through itself, and two through another.
 	for _, step := range []struct{ leaving, asked *node }{{s.Nodes[4], s.Nodes[4]}, {s.Nodes[3], s.Nodes[3]}, {third, first}, {second, first}} {
 		s.run("member", "remove", step.leaving.Name, "--url", step.asked.URL())
-		comesToAnswer(t, step.leaving.URL()+"/ready", 503, "was removed from its cluster")
+		s.ownsUpToRemoval(step.leaving, first)
 		writes.goesOn()
 	}
 	s.hasMembers("n1")
@@ -64,8 +64,7 @@ func TestGrowFromOneToThreeToFiveAndBack(t *testing.T) {
 
 	s.Stop(second)
 	s.Launch(second)
-	comesToAnswer(t, second.URL()+"/ready", 503, "was removed from its cluster")
-	must(t, matches(s.run("status", "--url", second.URL()), "was removed"))
+	s.ownsUpToRemoval(second, first)
 	s.Wipe(second)
 	s.Start(second)
 	s.hasMembers("n1 n2")
@@ -88,8 +87,25 @@ func TestRemovalAndTransferRefuseToDoHarm(t *testing.T) {
 	s.hasMembers("n1 n2")
 
 	s.Launch(s.Nodes[2])
-	comesToAnswer(t, s.Nodes[2].URL()+"/ready", 503, "was removed from its cluster")
+	s.ownsUpToRemoval(s.Nodes[2], s.Nodes[0])
 	s.holdAll(writes.end(), s.Nodes[:2]...)
+
+	// Alone, it still has three voters on its list, but no cluster to recover.
+	s.Stop(s.Nodes[0])
+	s.Stop(s.Nodes[1])
+	if output := s.run("status", "--url", s.Nodes[2].URL()); strings.Contains(output, "recover") {
+		t.Errorf("a removed node advises a recovery:\n%s", output)
+	}
+}
+
+// ownsUpToRemoval holds whether or not the node got the entry that removed it.
+func (s *site) ownsUpToRemoval(removed, member *node) {
+	s.t.Helper()
+	comesToAnswer(s.t, removed.URL()+"/ready", 503, "was removed from its cluster")
+	must(s.t, matches(s.run("status", "--url", removed.URL()), "was removed from its cluster"))
+	testcluster.Eventually(s.t, func() error {
+		return matches(s.run("status", "--url", removed.URL()+","+member.URL()), "The cluster works")
+	})
 }
 
 func TestAReplicaForwardsCreatesAndNeverVotes(t *testing.T) {

@@ -61,7 +61,8 @@ export function clusterPage({ signal }) {
 }
 
 /** @param {Cluster} cluster @returns {[import("../ui/blocks.js").Tone, string]} */
-function summary({ leader, failureTolerance, members }) {
+function summary({ leader, failureTolerance, members, removed }) {
+  if (removed) return ["bad", "The node that serves this page was removed from its cluster. Open the console of a member."];
   const voters = members.filter(({ role }) => role === "leader" || role === "follower");
   const reachable = voters.filter(({ status }) => status !== "unreachable");
   if (2 * reachable.length <= voters.length) {
