@@ -102,19 +102,16 @@ func (c *keyCache) current(ctx context.Context, suffices func(*published) bool) 
 		c.known = nil
 	}
 	enough := suffices(c.known)
-	switch {
-	case enough && (c.fetching != nil || now.Sub(c.known.fetchedAt) < keysFreshFor):
-	case c.fetching != nil:
-		if !c.awaitFetch(ctx) {
-			return nil, ErrProviderDown
-		}
-	case c.budget.AllowN(now, 1):
-		// While the provider keeps failing, a caller whom the old keys serve does not wait for it.
-		failing := c.failed && now.Sub(c.triedAt) < keysFreshFor
+	if enough && now.Sub(c.known.fetchedAt) < keysFreshFor {
+		return c.known, nil
+	}
+	if c.fetching == nil && c.budget.AllowN(now, 1) {
 		c.startFetch(now)
-		if (!enough || !failing) && !c.awaitFetch(ctx) {
-			return nil, ErrProviderDown
-		}
+	}
+	// While the provider keeps failing, a caller whom the old keys serve does not wait for it.
+	failing := c.failed && now.Sub(c.triedAt) < keysFreshFor
+	if c.fetching != nil && (!enough || !failing) && !c.awaitFetch(ctx) {
+		return nil, ErrProviderDown
 	}
 	if c.known == nil || (c.failed && !suffices(c.known)) {
 		return nil, ErrProviderDown

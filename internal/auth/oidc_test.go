@@ -181,7 +181,7 @@ func TestATokenThatCannotBeCheckedIsNeverAccepted(t *testing.T) {
 	s.expect(t, "down for long", token, "unchecked")
 }
 
-func TestP7ASilentProviderHoldsUpOnlyTheFirstCaller(t *testing.T) {
+func TestP7AProviderKnownToFailHoldsUpNobody(t *testing.T) {
 	s := newSignIn(t, "roles")
 	token := s.token(t, nil)
 	s.expect(t, "up", token, "accepted")
@@ -189,18 +189,50 @@ func TestP7ASilentProviderHoldsUpOnlyTheFirstCaller(t *testing.T) {
 	s.clock = s.clock.Add(keysFreshFor)
 	s.expect(t, "down", token, "accepted")
 
-	release := make(chan struct{})
-	silent := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-release }))
-	defer silent.Close()
-	defer close(release)
-	keys := s.checker.keys
-	keys.issuer = silent.URL
-	// A caller who waited would find this context ended.
+	asked := s.silence(t)
+	if s.waitsForKeys(t) {
+		t.Error("the caller waited for the provider")
+	}
+	select {
+	case <-asked:
+	case <-time.After(time.Minute):
+		t.Error("nobody asks whether the provider is back")
+	}
+}
+
+func TestOldKeysServeNobodyWhileTheyAreFetchedAgain(t *testing.T) {
+	s := newSignIn(t, "roles")
+	s.expect(t, "up", s.token(t, nil), "accepted")
+	s.clock = s.clock.Add(keysFreshFor)
+	s.silence(t)
+	for caller := range 2 {
+		if !s.waitsForKeys(t) {
+			t.Errorf("caller %d got keys that may have been withdrawn", caller)
+		}
+	}
+}
+
+// silence puts a server that never answers in the provider's place.
+func (s *signIn) silence(t *testing.T) (asked <-chan struct{}) {
+	requests, release := make(chan struct{}, fetchBurst), make(chan struct{})
+	silent := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		requests <- struct{}{}
+		<-release
+	}))
+	t.Cleanup(func() {
+		close(release)
+		silent.Close()
+	})
+	s.checker.keys.issuer = silent.URL
+	return requests
+}
+
+// waitsForKeys tells by a context that has ended, which only a caller who waits notices.
+func (s *signIn) waitsForKeys(t *testing.T) bool {
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := keys.current(ended, func(p *published) bool { return p != nil }); err != nil {
-		t.Errorf("the caller waited for the provider: %v", err)
-	}
+	_, err := s.checker.keys.current(ended, func(p *published) bool { return p != nil })
+	return err != nil
 }
 
 func TestAnOldFailureDoesNotKeepAWithdrawnKeyAlive(t *testing.T) {
