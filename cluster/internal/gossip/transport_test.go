@@ -88,7 +88,9 @@ func TestATransportThatNobodyReadsShutsDown(t *testing.T) {
 		conn := must(net.Dial("tcp", addr))
 		defer conn.Close()
 	}
-	(<-sockets.StreamCh()).Close() // the other two are now on their way in
+	(<-sockets.StreamCh()).Close()
+	// Nothing shows when the other two have been accepted and are stuck on their way in.
+	time.Sleep(100 * time.Millisecond)
 	if err := sockets.Shutdown(); err != nil {
 		t.Error(err)
 	}
