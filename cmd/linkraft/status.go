@@ -125,8 +125,8 @@ func assess(view client.Cluster) assessment {
 	a, c := assessment{Advice: []string{}}, takeCensus(view.Members)
 	switch {
 	case view.Removed:
-		a.Summary = "This node was removed from its cluster, so its list of members may be out of date."
-		a.advise("Stop it, and empty its data directory if it is to join again. To see the cluster, give --url one of its members.")
+		a.Summary = "The node that answered was removed from its cluster, so its list of members may be out of date."
+		a.advise("To see the cluster, give --url one of its members. If you did, none of them answers: start them, or mend the network.")
 		return a
 	case c.voters == 0:
 		a.Summary = "This node is in no cluster yet."

@@ -93,8 +93,8 @@ func TestRemovalAndTransferRefuseToDoHarm(t *testing.T) {
 	// Alone, it still has three voters on its list, but no cluster to recover.
 	s.Stop(s.Nodes[0])
 	s.Stop(s.Nodes[1])
-	if output := s.run("status", "--url", s.Nodes[2].URL()); strings.Contains(output, "recover") {
-		t.Errorf("a removed node advises a recovery:\n%s", output)
+	if output := s.run("status", "--url", s.Nodes[2].URL()); strings.Contains(output, "recover") || strings.Contains(output, "empty") {
+		t.Errorf("a removed node advises to give up data:\n%s", output)
 	}
 }
 
