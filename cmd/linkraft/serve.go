@@ -55,8 +55,9 @@ func (c *serveCmd) Run(ctx context.Context, std *streams) (err error) {
 	if err := s.open(); err != nil {
 		return err
 	}
-	servers := s.api.Serve(s.listeners)
+	// Logged first, so that a node which answers has said where its token is. Connections queue meanwhile.
 	s.log.Info("serving", "version", version, "node", s.node.Name(), "url", s.ownURL(), "adminTokenFile", c.AdminTokenFile)
+	servers := s.api.Serve(s.listeners)
 
 	grace := time.Duration(0)
 	select {
